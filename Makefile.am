@@ -1,0 +1,25 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src
+AM_CFLAGS = -std=c99 -pedantic $(WARNINGS) $(SANITIZE) -pthread
+# A fused multiply-add would change the bits of a result.
+AM_CXXFLAGS = -std=c++17 $(WARNINGS) $(SANITIZE) -pthread -ffp-contract=off -fvisibility=hidden \
+  -fvisibility-inlines-hidden
+
+pkgconfig_DATA = sheaf.pc
+dist_doc_DATA = LICENSE README.md
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+CLEANFILES =
+EXTRA_DIST = docs scripts
+
+include include/Makefile.inc
+include src/Makefile.inc
+include src/gpu/Makefile.inc
+include examples/Makefile.inc
+include test/Makefile.inc
+include bench/Makefile.inc

@@ -1,0 +1,75 @@
+AC_PREREQ([2.69])
+AC_INIT([sheaf],
+  m4_esyscmd_s([awk '/^.define SHEAF_VERSION_/ { printf "%s%s", dot, $3; dot = "." }' include/sheaf/sheaf.h]))
+AC_CONFIG_SRCDIR([include/sheaf/sheaf.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+dnl The GPU rules are GNU make pattern rules.
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+dnl With debug information the unrolled kernels take twice as long to build.
+: ${CFLAGS=-O2}
+: ${CXXFLAGS=-O2}
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_AWK
+LT_INIT([dlopen disable-static])
+AC_LANG([C++])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+PKG_CHECK_MODULES([HWY], [libhwy >= 1.0.3], [],
+  [AC_MSG_ERROR([Google Highway 1.0.3 or later is needed (Debian and Ubuntu: libhwy-dev)])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+  [], [enable_werror=no])
+WARNINGS="-Wall -Wextra"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_ARG_ENABLE([sanitizers],
+  [AS_HELP_STRING([--enable-sanitizers=LIST],
+    [build with -fsanitize=LIST, such as address,undefined, and for one SIMD target])],
+  [], [enable_sanitizers=no])
+AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
+AS_IF([test "$enable_sanitizers" != no],
+  [SANITIZE="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"
+   AC_DEFINE([SHEAF_ONE_SIMD_TARGET], [1], [Build kernels for one SIMD instruction set only.])])
+AC_SUBST([SANITIZE])
+
+AC_ARG_WITH([sources-by-value],
+  [AS_HELP_STRING([--with-sources-by-value=N],
+    [source pointers that travel in a GPU kernel's parameters, within 4 KB @<:@128@:>@])],
+  [], [with_sources_by_value=128])
+AS_CASE([$with_sources_by_value], [''|0*|*[[!0-9]]*],
+  [AC_MSG_ERROR([--with-sources-by-value is '$with_sources_by_value'; it must be a whole number from 1])])
+AC_DEFINE_UNQUOTED([SHEAF_SOURCES_BY_VALUE], [$with_sources_by_value],
+  [Source pointers that travel in a GPU kernel's parameters.])
+
+SHEAF_CHECK_CUDA
+SHEAF_CHECK_HIP
+SHEAF_OPTIONAL_PACKAGE([gtest], [GTEST], [gtest >= 1.10], [the tests], [libgtest-dev])
+SHEAF_OPTIONAL_PACKAGE([benchmark], [BENCHMARK], [benchmark >= 1.6], [the benchmarks],
+  [libbenchmark-dev])
+SHEAF_CHECK_UCC
+
+AC_CONFIG_FILES([Makefile sheaf.pc test/environment.sh])
+AC_OUTPUT
+
+cat <<EOF
+
+Sheaf $PACKAGE_VERSION will build:
+  CPU back end      yes, on Highway $($PKG_CONFIG --modversion libhwy)
+  CUDA module       $cuda_summary
+  HIP module        $hip_summary
+  Sources by value  $with_sources_by_value
+  Tests             $gtest_summary
+  Benchmarks        $benchmark_summary
+  UCC as a peer     $ucc_summary
+  Sanitizers        $enable_sanitizers
+  Install prefix    $prefix
+EOF

@@ -1,0 +1,13 @@
+pkginclude_HEADERS = include/sheaf/sheaf.h
+
+kerneldir = $(pkgincludedir)/kernel
+kernel_HEADERS = \
+  include/sheaf/kernel/conversions-inl.h \
+  include/sheaf/kernel/elements.h \
+  include/sheaf/kernel/loop.h \
+  include/sheaf/kernel/operators-inl.h \
+  include/sheaf/kernel/pack.h \
+  include/sheaf/kernel/reductions.h \
+  include/sheaf/kernel/scalar.h \
+  include/sheaf/kernel/task.h \
+  include/sheaf/kernel/vendor.h

@@ -1,0 +1,100 @@
+// How GPU threads move memory: 128 bits at a time, from aligned and unaligned addresses.
+#pragma once
+
+#include <sheaf/kernel/scalar.h>
+
+namespace sheaf::kernel {
+
+constexpr size_t kPackBytes = 16;
+
+template <class T, size_t N>
+struct Array {
+  T at[N];
+};
+using Pack = Array<uint32_t, kPackBytes / 4>;
+
+SHEAF_DEVICE Pack load_pack(const uint8_t* address) {
+  return bit_cast<Pack>(vendor::load<vendor::Words>(address));
+}
+SHEAF_DEVICE void store_pack(uint8_t* address, const Pack& pack) {
+  vendor::store(address, bit_cast<vendor::Words>(pack));
+}
+
+// The alignment tags. Each is a load in flight, so that many are issued before any is needed.
+
+// Every source is aligned as the destination is.
+struct Aligned {
+  static constexpr size_t kMargin = 0;  // how far a load reaches beyond its pack, on either side
+
+  SHEAF_DEVICE void fetch(const uint8_t* base, size_t offset) { pack = load_pack(base + offset); }
+  SHEAF_DEVICE Pack get() const { return pack; }
+
+  Pack pack;
+};
+
+// Sources have any alignment: load the two aligned packs that hold the bytes, and shift. The next
+// thread loads the second pack too, so memory is still read once.
+struct Shifted {
+  static constexpr size_t kMargin = kPackBytes;
+
+  SHEAF_DEVICE void fetch(const uint8_t* base, size_t offset) {
+    skew = reinterpret_cast<uintptr_t>(base) % kPackBytes;
+    const uint8_t* aligned = base - skew + offset;
+    low = load_pack(aligned);
+    // With no skew this source may be the destination, whose next pack is another thread's.
+    high = skew != 0 ? load_pack(aligned + kPackBytes) : Pack{};
+  }
+
+  SHEAF_DEVICE Pack get() const {
+    // Selects with constant indices, since a run-time index would put the words on the stack.
+    uint32_t words[8] = {low.at[0],  low.at[1],  low.at[2],  low.at[3],
+                         high.at[0], high.at[1], high.at[2], high.at[3]};
+    SHEAF_UNROLL
+    for (int i = 0; i < 6; ++i) words[i] = (skew & 8) != 0 ? words[i + 2] : words[i];
+    SHEAF_UNROLL
+    for (int i = 0; i < 5; ++i) words[i] = (skew & 4) != 0 ? words[i + 1] : words[i];
+    Pack pack;
+    SHEAF_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      pack.at[i] = vendor::funnel_shift(words[i], words[i + 1], 8 * (skew & 3));
+    }
+    return pack;
+  }
+
+  Pack low;
+  Pack high;
+  uint32_t skew;
+};
+
+// Single elements, in pieces as wide as their alignment allows.
+struct DeviceMemory {
+  template <class T>
+  using Piece = std::conditional_t<
+      (alignof(T) <= 2), std::conditional_t<alignof(T) == 1, uint8_t, uint16_t>,
+      std::conditional_t<alignof(T) == 4, uint32_t, uint64_t>>;
+  template <class T>
+  using Pieces = Array<Piece<T>, sizeof(T) / sizeof(Piece<T>)>;
+
+  template <class T>
+  static SHEAF_DEVICE T read(const uint8_t* address) {
+    Pieces<T> pieces;
+    SHEAF_UNROLL
+    for (auto& piece : pieces.at) {
+      piece = vendor::load<Piece<T>>(address);
+      address += sizeof piece;
+    }
+    return bit_cast<T>(pieces);
+  }
+
+  template <class T>
+  static SHEAF_DEVICE void write(uint8_t* address, const T& value) {
+    const auto pieces = bit_cast<Pieces<T>>(value);
+    SHEAF_UNROLL
+    for (const auto piece : pieces.at) {
+      vendor::store(address, piece);
+      address += sizeof piece;
+    }
+  }
+};
+
+}  // namespace sheaf::kernel

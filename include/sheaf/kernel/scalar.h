@@ -1,0 +1,147 @@
+// The operators on one value at a time: GPU threads, and CPUs with no SIMD to use.
+#pragma once
+
+#include <sheaf/kernel/reductions.h>
+#include <sheaf/kernel/task.h>
+#include <sheaf/kernel/vendor.h>
+
+namespace sheaf::kernel {
+
+template <class To, class From>
+SHEAF_INLINE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Small integers side by side in a word, for the operators that can treat them all at once.
+template <class T>
+struct Packed {
+  static constexpr uint32_t kTopBits = sizeof(T) == 1 ? 0x80808080 : 0x80008000;
+  uint32_t word;
+};
+template <class T>
+UnsignedKind kind_of(Packed<T>);
+
+namespace scalar {
+
+// ---- Lane primitives. Integers are 32 or 64 bits wide, and unsigned where they may wrap. ----
+
+// clang-format off
+template <class V, class T> SHEAF_INLINE V splat(V, T value) { return static_cast<V>(value); }
+template <class V> SHEAF_INLINE V add(V a, V b) { return a + b; }
+template <class V> SHEAF_INLINE V subtract(V a, V b) { return a - b; }
+template <class V> SHEAF_INLINE V divide(V a, V b) { return a / b; }
+template <class V> SHEAF_INLINE V negate(V a) { return -a; }
+template <class V> SHEAF_INLINE V maximum(V a, V b) { return a < b ? b : a; }
+template <class V> SHEAF_INLINE V bit_and(V a, V b) { return a & b; }
+template <class V> SHEAF_INLINE V bit_or(V a, V b) { return a | b; }
+template <class V> SHEAF_INLINE V bit_xor(V a, V b) { return a ^ b; }
+template <class V> SHEAF_INLINE V nonzero(V a) { return a != 0 ? 1 : 0; }
+template <class V> SHEAF_INLINE V sign_mask(V a) { return V{0} - (a >> (8 * sizeof(V) - 1)); }
+template <int kBits, class V> SHEAF_INLINE V shift_left(V a) { return a << kBits; }
+template <int kBits, class V> SHEAF_INLINE V shift_right(V a) { return a >> kBits; }
+template <class V> SHEAF_INLINE V shift_right_by(V a, int bits) { return a >> bits; }
+template <class V> SHEAF_INLINE V if_less(V a, V b, V yes, V no) { return a < b ? yes : no; }
+SHEAF_INLINE float as_float(uint32_t bits) { return bit_cast<float>(bits); }
+SHEAF_INLINE uint32_t as_bits(float x) { return bit_cast<uint32_t>(x); }
+SHEAF_INLINE uint64_t as_bits(double x) { return bit_cast<uint64_t>(x); }
+
+template <class V> SHEAF_INLINE V multiply(IntegerKind, V a, V b) { return a * b; }
+template <class V> SHEAF_INLINE V multiply(RealKind, V a, V b) { return rounded(a * b); }
+template <class V> SHEAF_INLINE V multiply(V a, V b) { return multiply(KindOf<V>{}, a, b); }
+// clang-format on
+
+template <class V>
+SHEAF_INLINE V multiply_high(V a, V b) {
+  using Twice = std::conditional_t<sizeof(V) == 4, uint64_t, __uint128_t>;
+  return static_cast<V>(static_cast<Twice>(a) * b >> (8 * sizeof(V)));
+}
+
+template <class V>
+SHEAF_INLINE V minimum(IntegerKind, V a, V b) {
+  return b < a ? b : a;
+}
+// The two choices differ only for zeros and NaNs, where their union is -0 or a NaN.
+template <class V>
+SHEAF_INLINE V minimum(RealKind, V a, V b) {
+  return bit_cast<V>(as_bits(a < b ? a : b) | as_bits(b < a ? b : a));
+}
+template <class V>
+SHEAF_INLINE V minimum(V a, V b) {
+  return minimum(KindOf<V>{}, a, b);
+}
+
+template <class T>
+SHEAF_INLINE Packed<T> add(Packed<T> a, Packed<T> b) {
+  constexpr uint32_t kTop = Packed<T>::kTopBits;
+  return {((a.word & ~kTop) + (b.word & ~kTop)) ^ ((a.word ^ b.word) & kTop)};
+}
+template <class T>
+SHEAF_INLINE Packed<T> nonzero(Packed<T> a) {
+  constexpr uint32_t kTop = Packed<T>::kTopBits;
+  return {((((a.word & ~kTop) + ~kTop) | a.word) & kTop) >> (8 * sizeof(T) - 1)};
+}
+// clang-format off
+template <class T> SHEAF_INLINE Packed<T> bit_and(Packed<T> a, Packed<T> b) { return {a.word & b.word}; }
+template <class T> SHEAF_INLINE Packed<T> bit_or(Packed<T> a, Packed<T> b) { return {a.word | b.word}; }
+template <class T> SHEAF_INLINE Packed<T> bit_xor(Packed<T> a, Packed<T> b) { return {a.word ^ b.word}; }
+// clang-format on
+
+#include <sheaf/kernel/conversions-inl.h>
+#include <sheaf/kernel/operators-inl.h>
+
+// ---- A codec turns a stored element into an accumulator, and back. ----
+
+template <class T, class Wide>
+struct CastCodec {
+  using Accumulator = Wide;
+  // The sign of an int8_t is meant to extend. NOLINTNEXTLINE(bugprone-signed-char-misuse)
+  static SHEAF_INLINE Accumulator widen(T x) { return static_cast<Accumulator>(x); }
+  static SHEAF_INLINE T narrow(Accumulator x) { return static_cast<T>(x); }
+};
+
+template <class T>
+struct NarrowCodec {
+  using Accumulator = float;
+  static SHEAF_INLINE float widen(T x) { return to_float(T{}, uint32_t{x.bits}); }
+  static SHEAF_INLINE T narrow(float x) {
+    return {static_cast<decltype(T::bits)>(from_float(T{}, x))};
+  }
+};
+
+template <class T>
+CastCodec<T, T> codec_of(T, AnyOp, AnyKind);
+template <class T>
+NarrowCodec<T> codec_of(T, AnyOp, NarrowKind);
+template <class T>
+CastCodec<T, std::conditional_t<(sizeof(T) < 4), uint32_t, T>> codec_of(T, AnyOp, UnsignedKind);
+template <class T>
+CastCodec<T, std::conditional_t<(sizeof(T) < 4), int32_t, T>> codec_of(T, AnyOp, SignedKind);
+template <class T>
+CastCodec<Packed<T>, Packed<T>> codec_of(Packed<T>, AnyOp, UnsignedKind);
+template <class T, class Signedness>
+CastCodec<T, WideSum<T>> codec_of(T, Avg, Signedness);
+
+template <class R>
+using CodecOf = decltype(codec_of(typename R::Element{}, typename R::Op{}, typename R::Kind{}));
+
+// Folds the element at `offset` bytes. Memory gives `read<T>(address)` and `write(address, value)`.
+template <class R, class Memory, class Sources>
+SHEAF_INLINE void fold_element(const Fold& fold, const Sources& sources, size_t offset) {
+  using T = typename R::Element;
+  using Codec = CodecOf<R>;
+  const typename R::Op op{};
+  typename Codec::Accumulator result[1] = {
+      enter(op, Codec::widen(Memory::template read<T>(source(sources, 0) + offset)))};
+  for (uint32_t j = 1; j < fold.n_sources; ++j) {
+    const T next = Memory::template read<T>(source(sources, j) + offset);
+    result[0] = combine(op, result[0], enter(op, Codec::widen(next)));
+  }
+  leave(op, typename R::Kind{}, result, fold.finish);
+  Memory::write(fold.dst + offset, Codec::narrow(result[0]));
+}
+
+}  // namespace scalar
+}  // namespace sheaf::kernel

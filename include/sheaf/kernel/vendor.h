@@ -1,0 +1,163 @@
+// Everything that differs between CUDA, HIP and a plain host compiler.
+//
+// SHEAF_GPU(Name) spells a runtime name, such as cudaMalloc. Overloads in `scalar` are single
+// instructions that take precedence over the portable templates of the same name.
+#pragma once
+
+#include <sheaf/kernel/elements.h>
+
+#include <cstring>
+
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "Sheaf's results are exact to the bit, which -ffast-math and -ffinite-math-only would break"
+#endif
+
+// ---- Attributes ----
+
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#elif defined(__CUDACC__)
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <cuda_runtime.h>
+#endif
+
+#if defined(__HIP__) || defined(__CUDACC__)
+#define SHEAF_INLINE __host__ __device__ inline __attribute__((always_inline))
+#define SHEAF_DEVICE __device__ inline __attribute__((always_inline))
+#define SHEAF_KERNEL(threads) __global__ __launch_bounds__(threads)
+#elif defined(SHEAF_VENDOR_HEADER)
+#include SHEAF_VENDOR_HEADER  // a further vendor defines all that CUDA and HIP define here
+#else
+#define SHEAF_INLINE inline __attribute__((always_inline))
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define SHEAF_UNROLL _Pragma("unroll")
+#elif defined(__HIP__) || defined(__CUDACC__) || defined(SHEAF_VENDOR_HEADER)
+#define SHEAF_UNROLL
+#else
+#define SHEAF_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+// ---- Arithmetic ----
+
+namespace sheaf::kernel::scalar {
+
+// Hides a product from the optimiser, so that no choice of flags fuses it with what follows.
+template <class T>
+SHEAF_INLINE T rounded(T x) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm("" : "+v"(x));
+#elif defined(__CUDA_ARCH__)
+  // `multiply` below never fuses.
+#elif defined(__x86_64__)
+  asm("" : "+x"(x));
+#elif defined(__aarch64__)
+  asm("" : "+w"(x));
+#else
+  asm("" : "+m"(x));
+#endif
+  return x;
+}
+
+#if defined(__HIP_DEVICE_COMPILE__)
+SHEAF_INLINE float to_float(Float16, uint32_t bits) {
+  return __builtin_bit_cast(_Float16, static_cast<uint16_t>(bits));
+}
+SHEAF_INLINE uint32_t from_float(Float16, float x) {
+  return __builtin_bit_cast(uint16_t, static_cast<_Float16>(x));
+}
+#elif defined(__CUDA_ARCH__)
+SHEAF_INLINE float multiply(float a, float b) { return __fmul_rn(a, b); }
+SHEAF_INLINE double multiply(double a, double b) { return __dmul_rn(a, b); }
+SHEAF_INLINE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
+SHEAF_INLINE float to_float(Float16, uint32_t bits) {
+  return __half2float(__ushort_as_half(static_cast<uint16_t>(bits)));
+}
+SHEAF_INLINE uint32_t from_float(Float16, float x) { return __half_as_ushort(__float2half_rn(x)); }
+#if __CUDA_ARCH__ >= 800
+SHEAF_INLINE float minimum(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+SHEAF_INLINE uint32_t from_float(BFloat16, float x) {
+  return __bfloat16_as_ushort(__float2bfloat16_rn(x));
+}
+#endif
+#if __CUDA_ARCH__ >= 890
+SHEAF_INLINE float to_float(Float8E4M3, uint32_t bits) {
+  return __half2float(__nv_cvt_fp8_to_halfraw(static_cast<uint8_t>(bits), __NV_E4M3));
+}
+SHEAF_INLINE uint32_t from_float(Float8E4M3, float x) {
+  return __nv_cvt_float_to_fp8(x, __NV_SATFINITE, __NV_E4M3);
+}
+SHEAF_INLINE uint32_t from_float(Float8E5M2, float x) {
+  return __nv_cvt_float_to_fp8(x, __NV_SATFINITE, __NV_E5M2);
+}
+#endif
+#endif
+
+}  // namespace sheaf::kernel::scalar
+
+// ---- The runtime, and device memory ----
+
+#if defined(__HIP__) || defined(__CUDACC__)
+namespace sheaf::kernel::vendor {
+
+// Pointers that come from a task are generic; `global` restores the faster kind of access.
+#if defined(__HIP__)
+#define SHEAF_GPU(name) hip##name
+constexpr const char* kName = "HIP";
+using DeviceProperties = hipDeviceProp_t;
+constexpr hipError_t kNoKernelForDevice = hipErrorNoBinaryForGpu;
+constexpr hipDeviceAttribute_t kMultiprocessorCount = hipDeviceAttributeMultiprocessorCount;
+using Words = uint32_t __attribute__((ext_vector_type(4)));
+template <class T>
+SHEAF_DEVICE auto* global(T* address) {
+  return (__attribute__((address_space(1))) T*)address;
+}
+#else
+#define SHEAF_GPU(name) cuda##name
+constexpr const char* kName = "CUDA";
+using DeviceProperties = cudaDeviceProp;
+constexpr cudaError_t kNoKernelForDevice = cudaErrorNoKernelImageForDevice;
+constexpr cudaDeviceAttr kMultiprocessorCount = cudaDevAttrMultiProcessorCount;
+using Words = uint4;
+template <class T>
+SHEAF_DEVICE T* global(T* address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+#endif
+
+// T is a built-in type or Words, and the address is aligned to its size.
+template <class T>
+SHEAF_DEVICE T load(const void* address) {
+  return *global(static_cast<const T*>(address));
+}
+template <class T>
+SHEAF_DEVICE void store(void* address, T value) {
+  *global(static_cast<T*>(address)) = value;
+}
+
+// The 32 bits of high:low that start at bit `shift`, which is below 32.
+SHEAF_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) {
+  return __funnelshift_r(low, high, shift);
+}
+
+SHEAF_DEVICE size_t thread_index() { return size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+SHEAF_DEVICE size_t thread_count() { return size_t{gridDim.x} * blockDim.x; }
+
+template <class Arguments>
+SHEAF_GPU(Error_t)
+launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, SHEAF_GPU(Stream_t) stream,
+       const Arguments& arguments) {
+  void* parameters[] = {const_cast<Arguments*>(&arguments)};
+  return SHEAF_GPU(LaunchKernel)(reinterpret_cast<const void*>(kernel), dim3(blocks),
+                                 dim3(threads), parameters, 0, stream);
+}
+
+}  // namespace sheaf::kernel::vendor
+#endif

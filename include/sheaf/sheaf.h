@@ -1,0 +1,191 @@
+/* Sheaf folds many buffers into one, with the same bits on the CPU, CUDA and HIP.
+ *
+ * Every call is thread-safe, except that an executor must not be in use while it is destroyed.
+ * A call that fails writes no output, and sheaf_last_error() says why. */
+#ifndef SHEAF_SHEAF_H
+#define SHEAF_SHEAF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHEAF_VERSION_MAJOR 0
+#define SHEAF_VERSION_MINOR 1
+#define SHEAF_VERSION_PATCH 0
+#define SHEAF_VERSION \
+  (SHEAF_VERSION_MAJOR * 10000 + SHEAF_VERSION_MINOR * 100 + SHEAF_VERSION_PATCH)
+
+#if defined(__GNUC__)
+#define SHEAF_API __attribute__((visibility("default")))
+#else
+#define SHEAF_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+  SHEAF_OK = 0,
+  SHEAF_IN_PROGRESS = 1,
+  SHEAF_ERR_INVALID_ARG = -1,
+  SHEAF_ERR_UNSUPPORTED = -2,
+  SHEAF_ERR_NO_MEMORY = -3,
+  SHEAF_ERR_NO_DEVICE = -4,
+  SHEAF_ERR_DEVICE = -5,
+  SHEAF_ERR_TIMEOUT = -6,
+  SHEAF_ERR_BUSY = -7,
+  SHEAF_ERR_UNRECOVERABLE = -8,
+  SHEAF_ERR_CORRUPT = -9,
+  SHEAF_STATUS_SENTINEL = 0x7fffffff
+} sheaf_status_t;
+
+/* Back ends, types and operators count up from 0 with no gaps, and their name functions return NULL
+ * past the last, so a program can list what the installed library has. */
+typedef enum {
+  SHEAF_CPU = 0,
+  SHEAF_CUDA = 1,
+  SHEAF_HIP = 2,
+  SHEAF_BACKEND_SENTINEL = 0x7fffffff
+} sheaf_backend_t;
+
+typedef enum {
+  SHEAF_INT8 = 0,
+  SHEAF_INT16 = 1,
+  SHEAF_INT32 = 2,
+  SHEAF_INT64 = 3,
+  SHEAF_UINT8 = 4,
+  SHEAF_UINT16 = 5,
+  SHEAF_UINT32 = 6,
+  SHEAF_UINT64 = 7,
+  SHEAF_FLOAT8_E4M3 = 8, /* both fp8 types are the OCP formats, on every back end */
+  SHEAF_FLOAT8_E5M2 = 9,
+  SHEAF_FLOAT16 = 10,
+  SHEAF_BFLOAT16 = 11,
+  SHEAF_FLOAT32 = 12,
+  SHEAF_FLOAT64 = 13,
+  SHEAF_COMPLEX64 = 14, /* two floats, the real part first */
+  SHEAF_COMPLEX128 = 15,
+  SHEAF_DTYPE_SENTINEL = 0x7fffffff
+} sheaf_dtype_t;
+
+/* Integers take every operator, floats the first five, and complex types SUM, PROD and AVG. */
+typedef enum {
+  SHEAF_SUM = 0,
+  SHEAF_PROD = 1,
+  SHEAF_MIN = 2,
+  SHEAF_MAX = 3,
+  SHEAF_AVG = 4,
+  SHEAF_LAND = 5,
+  SHEAF_LOR = 6,
+  SHEAF_LXOR = 7,
+  SHEAF_BAND = 8,
+  SHEAF_BOR = 9,
+  SHEAF_BXOR = 10,
+  SHEAF_OP_SENTINEL = 0x7fffffff
+} sheaf_op_t;
+
+/* ---- Executors: where work runs. NULL is the calling thread on the CPU: done on return. ---- */
+
+typedef enum {
+  SHEAF_MODE_DIRECT = 0, /* the calling thread does the work, or launches it on `stream` */
+  SHEAF_MODE_THREAD = 1,
+  SHEAF_MODE_PERSISTENT = 2,
+  SHEAF_MODE_SENTINEL = 0x7fffffff
+} sheaf_mode_t;
+
+#define SHEAF_CURRENT_DEVICE (-1)
+/* A flag: a full queue gives SHEAF_ERR_BUSY where it would make the poster wait. */
+#define SHEAF_NONBLOCKING ((uint64_t)1)
+
+typedef struct sheaf_executor sheaf_executor_t;
+/* Needs no freeing, and is valid until its executor is destroyed. */
+typedef uint64_t sheaf_ticket_t;
+
+typedef struct {
+  size_t size; /* sizeof this struct, so that it can grow; any other field may be 0, its default */
+  sheaf_backend_t backend;
+  sheaf_mode_t mode;
+  int device;       /* an ordinal, or SHEAF_CURRENT_DEVICE */
+  void* stream;     /* GPU DIRECT only: a cudaStream_t or hipStream_t; NULL is the default stream */
+  unsigned workers; /* CPU threads, or resident blocks; DIRECT has none */
+  unsigned queue_depth; /* DIRECT has no queue */
+  uint64_t flags;
+} sheaf_executor_params_t;
+
+SHEAF_API sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params,
+                                               sheaf_executor_t** ex);
+/* Posted work still finishes; a DIRECT executor does not wait for its stream. The executor is gone
+ * whatever the status, which reports an earlier failure. */
+SHEAF_API sheaf_status_t sheaf_executor_destroy(sheaf_executor_t* ex);
+
+/* The ticket stands for everything posted so far. Once it reads SHEAF_OK, results are visible to
+ * the host and to other streams, and the buffers may be reused. */
+SHEAF_API sheaf_status_t sheaf_mark(sheaf_executor_t* ex, sheaf_ticket_t* ticket);
+/* SHEAF_OK, SHEAF_IN_PROGRESS, or the executor's failure, which is permanent. Never waits. */
+SHEAF_API sheaf_status_t sheaf_test(sheaf_executor_t* ex, sheaf_ticket_t ticket);
+/* A timeout of -1 is no limit. After SHEAF_ERR_TIMEOUT the wait may be repeated. */
+SHEAF_API sheaf_status_t sheaf_wait(sheaf_executor_t* ex, sheaf_ticket_t ticket, int timeout_ms);
+/* Marks, then waits with no limit. */
+SHEAF_API sheaf_status_t sheaf_sync(sheaf_executor_t* ex);
+
+/* ---- Reductions ---- */
+
+#define SHEAF_MAX_SOURCES 65536
+
+/* dst[i] = alpha * (srcs[0][i] op srcs[1][i] op ...), folded left to right, for i < count.
+ *
+ * dst may be exactly any of the sources, and must not overlap one otherwise. Pointers need only
+ * element alignment. The array `srcs` may be reused on return, and the buffers once the task is
+ * done. An alpha of 1.0 means no scaling; integers also take 1.0 / d with SUM and AVG, for a whole
+ * d up to 2^32. */
+SHEAF_API sheaf_status_t sheaf_reduce(sheaf_executor_t* ex, void* dst, const void* const* srcs,
+                                      size_t n_srcs, size_t count, sheaf_dtype_t dtype,
+                                      sheaf_op_t op, double alpha);
+/* The same, where the sources are src1, then src2 + j * stride bytes for j < n_src2. */
+SHEAF_API sheaf_status_t sheaf_reduce_strided(sheaf_executor_t* ex, void* dst, const void* src1,
+                                              const void* src2, size_t n_src2, size_t stride,
+                                              size_t count, sheaf_dtype_t dtype, sheaf_op_t op,
+                                              double alpha);
+
+/* ---- Memory on an executor's device, for programs that include no GPU header ---- */
+
+/* Aligned to at least 64 bytes. A size of 0 gives NULL. The memory may outlive the executor. */
+SHEAF_API sheaf_status_t sheaf_mem_alloc(sheaf_executor_t* ex, size_t bytes, void** ptr);
+/* Waits for posted work, then frees. Any executor of the same back end and device will do. */
+SHEAF_API sheaf_status_t sheaf_mem_free(sheaf_executor_t* ex, void* ptr);
+/* Copies after posted work, and is done on return. Either side may be host or device memory. */
+SHEAF_API sheaf_status_t sheaf_mem_copy(sheaf_executor_t* ex, void* dst, const void* src,
+                                        size_t bytes);
+
+/* ---- Questions about the library and the machine ---- */
+
+/* The installed library's SHEAF_VERSION, and the same as "major.minor.patch". */
+SHEAF_API unsigned sheaf_version(void);
+SHEAF_API const char* sheaf_version_string(void);
+
+/* With no device, gives SHEAF_ERR_NO_DEVICE, and sheaf_last_error() has the reason. */
+SHEAF_API sheaf_status_t sheaf_device_count(sheaf_backend_t backend, int* count);
+/* Writes at most `size` bytes, the final NUL included. */
+SHEAF_API sheaf_status_t sheaf_device_name(sheaf_backend_t backend, int device, char* name,
+                                           size_t size);
+/* The instruction set that CPU work uses, spelled as SHEAF_CPU_ISA takes it. */
+SHEAF_API sheaf_status_t sheaf_cpu_isa(const char** name);
+
+/* Lower-case names, such as "cuda", "bfloat16" and "sum". NULL for an unknown value. */
+SHEAF_API const char* sheaf_backend_name(sheaf_backend_t backend);
+SHEAF_API const char* sheaf_dtype_name(sheaf_dtype_t dtype);
+SHEAF_API const char* sheaf_op_name(sheaf_op_t op);
+/* Bytes in one element. 0 for an unknown type. */
+SHEAF_API size_t sheaf_dtype_size(sheaf_dtype_t dtype);
+/* 1 if the operator fits the type, else 0. */
+SHEAF_API int sheaf_op_supported(sheaf_dtype_t dtype, sheaf_op_t op);
+
+SHEAF_API const char* sheaf_status_string(sheaf_status_t status);
+/* This thread's last failure: which argument, its value, and what is allowed. */
+SHEAF_API const char* sheaf_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SHEAF_SHEAF_H */

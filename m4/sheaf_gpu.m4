@@ -1,0 +1,114 @@
+# Finding the GPU toolchains. Each macro sets <vendor>_summary and the conditional HAVE_<VENDOR>.
+
+# SHEAF_TRY_KERNEL(COMMAND, IF-IT-COMPILES, IF-NOT)
+AC_DEFUN([SHEAF_TRY_KERNEL], [
+  cat >conftest.cu <<'_EOF'
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#else
+#include <cuda_fp8.h>
+#endif
+#include <memory>
+__global__ void kernel(float* x) { x@<:@threadIdx.x@:>@ /= 3; }
+_EOF
+  AS_ECHO(["$1 -std=c++17 -c conftest.cu"]) >&AS_MESSAGE_LOG_FD
+  AS_IF([$1 -std=c++17 -c conftest.cu -o conftest.o >&AS_MESSAGE_LOG_FD 2>&1], [$2], [$3])
+  rm -f conftest.cu conftest.o
+])
+
+# SHEAF_FIND_COMPILER(vendor, VARIABLE, PROGRAM, USUAL-DIRECTORIES)
+# Leaves <vendor>_lacks empty if there is a compiler, and sets <vendor>_root.
+AC_DEFUN([SHEAF_FIND_COMPILER], [
+  AC_ARG_WITH([$1],
+    [AS_HELP_STRING([--with-$1@<:@=PREFIX@:>@], [require the $1 module, or with --without-$1 skip it
+      @<:@built if $3 is found@:>@])], [], [with_$1=auto])
+  AC_ARG_VAR([$2], [the $1 compiler])
+  AC_ARG_VAR([$2FLAGS], [further flags for $3])
+  $1_lacks=
+  AS_CASE([$with_$1],
+    [no], [$1_lacks="--without-$1"],
+    [yes|auto], [AC_PATH_PROG([$2], [$3], [], [$PATH:$4])],
+    [AC_PATH_PROG([$2], [$3], [], [$with_$1/bin])])
+  AS_IF([test -z "$$1_lacks" && test -z "$$2"], [$1_lacks="$3 was not found"])
+  AS_IF([test -z "$$1_lacks"], [$1_root=$(dirname "$(dirname "$(readlink -f "$$2")")")])
+])
+
+# SHEAF_CONCLUDE(vendor, VENDOR, DESCRIPTION)
+AC_DEFUN([SHEAF_CONCLUDE], [
+  AS_IF([test -z "$$1_lacks"], [$1_summary="yes, $3"],
+    [test "$with_$1" = auto || test "$with_$1" = no], [$1_summary="no: $$1_lacks"],
+    [AC_MSG_ERROR([--with-$1 was given, but $$1_lacks])])
+  AM_CONDITIONAL([HAVE_$2], [test -z "$$1_lacks"])
+])
+
+# SHEAF_FIND_RUNTIME(vendor, VENDOR, LIBRARIES, FUNCTION, DIRECTORIES, RPATH-FLAG)
+# Sets <VENDOR>_LIBS. The empty directory stands for the linker's own.
+AC_DEFUN([SHEAF_FIND_RUNTIME], [
+  AC_MSG_CHECKING([for the $2 runtime])
+  sheaf_saved_libs=$LIBS
+  $2_LIBS=
+  for sheaf_dir in $5; do
+    LIBS="${sheaf_dir:+-L$sheaf_dir} $3"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([extern "C" int $4();], [return $4();])],
+      [$2_LIBS="$LIBS m4_ifval([$6], [${sheaf_dir:+$6$sheaf_dir}])"; break])
+  done
+  LIBS=$sheaf_saved_libs
+  AC_MSG_RESULT([${$2_LIBS:-no}])
+  AS_IF([test -z "$$2_LIBS"], [$1_lacks="no library has $4 (see config.log)"])
+  AC_SUBST([$2_LIBS])
+])
+
+AC_DEFUN([SHEAF_CHECK_CUDA], [
+  SHEAF_FIND_COMPILER([cuda], [NVCC], [nvcc],
+    [${CUDA_HOME:+$CUDA_HOME/bin:}${CUDA_PATH:+$CUDA_PATH/bin:}/usr/local/cuda/bin])
+  AC_ARG_WITH([cuda-arch],
+    [AS_HELP_STRING([--with-cuda-arch=LIST],
+      [CUDA targets; the newest also gets PTX for later chips @<:@sm_80,sm_90@:>@])],
+    [], [with_cuda_arch=sm_80,sm_90])
+  AS_IF([test -z "$cuda_lacks"], [
+    cuda_targets=
+    for sheaf_arch in $(echo "$with_cuda_arch" | tr ',; ' '\n\n\n' | sed 's/^sm_//; s/\.//' | sort -nu); do
+      CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$sheaf_arch,code=sm_$sheaf_arch"
+      cuda_targets="$cuda_targets sm_$sheaf_arch"
+    done
+    CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$sheaf_arch,code=compute_$sheaf_arch"
+    AC_MSG_CHECKING([whether $NVCC builds for$cuda_targets])
+    SHEAF_TRY_KERNEL([$NVCC $NVCCFLAGS $CUDA_ARCH_FLAGS], [AC_MSG_RESULT([yes])],
+      [AC_MSG_RESULT([no])
+       cuda_lacks="$NVCC cannot build for$cuda_targets (it must be 11.8 or later; see config.log)"
+       test "$with_cuda_arch" = sm_80,sm_90 || AC_MSG_ERROR([--with-cuda-arch: $cuda_lacks])])
+  ])
+  AS_IF([test -z "$cuda_lacks"], [
+    SHEAF_FIND_RUNTIME([cuda], [CUDA], [-lcudart_static -ldl -lrt -lpthread], [cudaMallocAsync],
+      ["$cuda_root/lib64" "$cuda_root/lib" "$cuda_root"/targets/*/lib ""])
+  ])
+  AC_SUBST([CUDA_ARCH_FLAGS])
+  SHEAF_CONCLUDE([cuda], [CUDA], [for$cuda_targets and PTX, with $NVCC])
+])
+
+AC_DEFUN([SHEAF_CHECK_HIP], [
+  SHEAF_FIND_COMPILER([hip], [HIPCC], [hipcc], [${ROCM_PATH:+$ROCM_PATH/bin:}/opt/rocm/bin])
+  AC_ARG_WITH([hip-arch],
+    [AS_HELP_STRING([--with-hip-arch=LIST],
+      [HIP targets @<:@gfx90a, and gfx942 if the compiler knows it@:>@])], [], [with_hip_arch=])
+  AS_IF([test -z "$hip_lacks"], [
+    hip_targets=
+    for sheaf_arch in $(echo "${with_hip_arch:-gfx90a,gfx942}" | tr ',;' '  '); do
+      AC_MSG_CHECKING([whether $HIPCC builds for $sheaf_arch])
+      SHEAF_TRY_KERNEL([$HIPCC $HIPCCFLAGS --offload-arch=$sheaf_arch -x hip],
+        [AC_MSG_RESULT([yes])
+         HIP_ARCH_FLAGS="$HIP_ARCH_FLAGS --offload-arch=$sheaf_arch"
+         hip_targets="$hip_targets $sheaf_arch"],
+        [AC_MSG_RESULT([no])
+         test -z "$with_hip_arch" ||
+           AC_MSG_ERROR([--with-hip-arch: $HIPCC cannot build for $sheaf_arch (see config.log)])])
+    done
+    test -n "$hip_targets" || hip_lacks="$HIPCC cannot build a kernel (see config.log)"
+  ])
+  AS_IF([test -z "$hip_lacks"], [
+    test "$hip_root" = /usr || hip_libdir=$hip_root/lib
+    SHEAF_FIND_RUNTIME([hip], [HIP], [-lamdhip64], [hipMallocAsync], ["$hip_libdir" ""], [-R])
+  ])
+  AC_SUBST([HIP_ARCH_FLAGS])
+  SHEAF_CONCLUDE([hip], [HIP], [for$hip_targets, with $HIPCC])
+])

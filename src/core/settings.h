@@ -1,0 +1,18 @@
+// Settings from the environment.
+#pragma once
+
+#include "core/error.h"
+
+namespace sheaf {
+
+// The value of `variable`, or nullptr if it is unset or empty, or the program is set-user-ID.
+const char* read_setting(const char* variable);
+
+// Finds the value of `variable` among `choices`, whatever its letter case. The default is the first.
+Status read_choice(const char* variable, const char* const* choices, size_t n_choices,
+                   size_t* chosen);
+
+// Adds `name` to a comma-separated list.
+void append_name(char* list, size_t size, const char* name);
+
+}  // namespace sheaf

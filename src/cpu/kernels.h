@@ -1,0 +1,27 @@
+// The tables of CPU kernels: one per instruction set and layout.
+#pragma once
+
+#include <sheaf/kernel/reductions.h>
+
+#include <array>
+
+#include "core/backend.h"
+
+namespace sheaf::cpu {
+
+// Whether results go through the caches or around them.
+enum class Traffic : uint8_t { kCached, kStreamed };
+
+template <class Sources>
+using Kernel = void (*)(const Fold&, const Sources&, Traffic);
+template <class Sources>
+using KernelTable = std::array<Kernel<Sources>, kernel::Reductions::kSize>;
+
+const KernelTable<Listed>& scalar_kernels(Listed);
+const KernelTable<Strided>& scalar_kernels(Strided);
+
+// `target` is one of Highway's. These give nullptr for a target that was not compiled.
+const KernelTable<Listed>* simd_kernels(Listed, int64_t target);
+const KernelTable<Strided>* simd_kernels(Strided, int64_t target);
+
+}  // namespace sheaf::cpu

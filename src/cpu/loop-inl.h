@@ -1,0 +1,106 @@
+// The SIMD loop: one pass, in which each step reads every source before it stores.
+// Included once per target, inside its namespace.
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kPrefetchDistance = 1024;
+
+template <size_t kBytes>
+HWY_INLINE void look_ahead(Cached, const uint8_t*) {}
+template <size_t kBytes>
+HWY_INLINE void look_ahead(Streamed, const uint8_t* address) {
+  SHEAF_UNROLL
+  for (size_t line = 0; line < kBytes; line += kCacheLine) {
+    hwy::Prefetch(address + kPrefetchDistance + line);
+  }
+}
+
+// Folds kUnits units at `offset` in the sources, and stores them at `out`.
+template <class R, size_t kUnits, class Traffic, class Sources>
+HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sources, size_t offset,
+                          uint8_t* out) {
+  using Codec = CodecOf<R>;
+  constexpr size_t kParts = Codec::kParts;
+  const typename R::Op op{};
+  typename Codec::Accumulator results[kUnits * kParts];
+
+  const uint8_t* in = source(sources, 0) + offset;
+  look_ahead<kUnits * Codec::kBytes>(traffic, in);
+  SHEAF_UNROLL
+  for (size_t u = 0; u < kUnits; ++u) Codec::load(in + u * Codec::kBytes, results + u * kParts);
+  SHEAF_UNROLL
+  for (auto& result : results) result = enter(op, result);
+
+  for (size_t j = 1; j < fold.n_sources; ++j) {
+    in = source(sources, j) + offset;
+    look_ahead<kUnits * Codec::kBytes>(traffic, in);
+    SHEAF_UNROLL
+    for (size_t u = 0; u < kUnits; ++u) {
+      typename Codec::Accumulator parts[kParts];
+      Codec::load(in + u * Codec::kBytes, parts);
+      SHEAF_UNROLL
+      for (size_t i = 0; i < kParts; ++i) {
+        results[u * kParts + i] = combine(op, results[u * kParts + i], enter(op, parts[i]));
+      }
+    }
+  }
+
+  leave(op, typename R::Kind{}, results, fold.finish);
+  SHEAF_UNROLL
+  for (size_t u = 0; u < kUnits; ++u) {
+    Codec::store(traffic, results + u * kParts, out + u * Codec::kBytes);
+  }
+}
+
+template <class R, class Sources>
+HWY_NOINLINE void fold_unit(const Fold& fold, const Sources& sources, size_t offset, uint8_t* out) {
+  fold_step<R, 1>(Cached{}, fold, sources, offset, out);
+}
+
+// Takes as many whole steps as fit before `end`, and returns where it stopped. The task comes by
+// value, so that the compiler knows that no store changes it.
+template <class R, class Traffic, class Sources>
+HWY_INLINE size_t fold_steps(Traffic traffic, const Fold fold, const Sources sources, size_t offset,
+                             size_t end) {
+  using Codec = CodecOf<R>;
+  constexpr size_t kRegisters = 8;
+  constexpr size_t kUnits =
+      kRegisters * kVectorBytes / (Codec::kParts * sizeof(typename Codec::Accumulator));
+  constexpr size_t kStep = kUnits * Codec::kBytes;
+  for (; offset + kStep <= end; offset += kStep) {
+    fold_step<R, kUnits>(traffic, fold, sources, offset, fold.dst + offset);
+  }
+  return offset;
+}
+
+template <class R, class Sources>
+void fold_vectors(const Fold& fold, const Sources& sources, cpu::Traffic traffic) {
+  constexpr size_t kUnit = CodecOf<R>::kBytes;
+  const size_t bytes = fold.bytes;
+  if (bytes < kUnit) return scalar_kernels(Sources{})[fold.reduction](fold, sources, traffic);
+
+  // Start where the destination is aligned, unless that is inside a complex element.
+  const size_t to_aligned = (0 - reinterpret_cast<uintptr_t>(fold.dst)) % kVectorBytes;
+  const bool aligns = to_aligned % sizeof(typename R::Element) == 0;
+  size_t offset = aligns ? to_aligned : 0;
+
+  // The first and last units overlap their neighbours. They are folded before anything is stored,
+  // and stored last, so that a task in place never reads a result.
+  const bool has_head = offset != 0;
+  const bool has_tail = (bytes - offset) % kUnit != 0;
+  uint8_t head[kUnit];
+  uint8_t tail[kUnit];
+  if (has_head) fold_unit<R>(fold, sources, 0, head);
+  if (has_tail) fold_unit<R>(fold, sources, bytes - kUnit, tail);
+
+  if (traffic == cpu::Traffic::kStreamed && aligns && bytes > kPrefetchDistance) {
+    offset = fold_steps<R>(Streamed{}, fold, sources, offset, bytes - kPrefetchDistance);
+    hwy::FlushStream();
+  }
+  offset = fold_steps<R>(Cached{}, fold, sources, offset, bytes);
+  for (; offset + kUnit <= bytes; offset += kUnit) {
+    fold_unit<R>(fold, sources, offset, fold.dst + offset);
+  }
+
+  if (has_head) std::memcpy(fold.dst, head, kUnit);
+  if (has_tail) std::memcpy(fold.dst + bytes - kUnit, tail, kUnit);
+}

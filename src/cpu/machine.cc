@@ -1,0 +1,101 @@
+#include "cpu/machine.h"
+
+#include "cpu/targets.h"
+
+#include <fcntl.h>
+#include <hwy/targets.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/settings.h"
+
+namespace sheaf::cpu {
+namespace {
+
+// Reads the start of a file as a string, with no allocation. It is empty on any failure.
+template <size_t N>
+void read_start(const char* path, char (&text)[N]) {
+  text[0] = '\0';
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return;
+  text[std::max<ssize_t>(read(file, text, N - 1), 0)] = '\0';
+  close(file);
+}
+
+// From the kernel, since sysconf adds up all of a socket's caches on some processors.
+size_t last_level_cache_bytes() {
+  size_t largest = 0;
+  for (int index = 0; index < 8; ++index) {
+    char path[64];
+    char kibibytes[32];
+    std::snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/size", index);
+    read_start(path, kibibytes);
+    largest = std::max<size_t>(largest, std::strtoul(kibibytes, nullptr, 10) << 10);
+  }
+  return largest != 0 ? largest : size_t{32} << 20;
+}
+
+// The best comes first.
+constexpr const char* kIsaNames[] = {"auto", "avx512", "avx2", "sse4", "neon", "scalar"};
+constexpr int64_t kIsaTargets[] = {0, HWY_AVX3, HWY_AVX2, HWY_SSE4, HWY_NEON, HWY_SCALAR};
+
+Status choose_isa(Machine* machine) {
+  size_t wanted = 0;
+  SHEAF_TRY(read_choice("SHEAF_CPU_ISA", kIsaNames, std::size(kIsaNames), &wanted));
+  const int64_t supported = hwy::SupportedTargets();
+  char available[64] = "auto";
+  for (size_t i = 1; i < std::size(kIsaNames); ++i) {
+    const int64_t target = kIsaTargets[i];
+    const bool scalar = target == HWY_SCALAR;
+    if (!scalar && ((supported & target) == 0 || simd_kernels(Listed{}, target) == nullptr)) {
+      continue;
+    }
+    if (wanted == 0 || wanted == i) {
+      machine->isa = kIsaNames[i];
+      machine->listed = scalar ? &scalar_kernels(Listed{}) : simd_kernels(Listed{}, target);
+      machine->strided = scalar ? &scalar_kernels(Strided{}) : simd_kernels(Strided{}, target);
+      return SHEAF_OK;
+    }
+    append_name(available, sizeof available, kIsaNames[i]);
+  }
+  return fail(SHEAF_ERR_UNSUPPORTED,
+              "SHEAF_CPU_ISA is %s, which this processor or build lacks; the choices here are %s",
+              kIsaNames[wanted], available);
+}
+
+Status choose_streaming(Machine* machine) {
+  constexpr const char* kChoices[] = {"auto", "always", "never"};
+  size_t chosen = 0;
+  SHEAF_TRY(read_choice("SHEAF_CPU_STREAMING", kChoices, std::size(kChoices), &chosen));
+  const size_t thresholds[] = {last_level_cache_bytes(), 0, SIZE_MAX};
+  machine->streaming_bytes = thresholds[chosen];
+  return SHEAF_OK;
+}
+
+Status configure(Machine* machine) {
+  SHEAF_TRY(choose_isa(machine));
+  return choose_streaming(machine);
+}
+
+}  // namespace
+
+Machine detect_machine() {
+  Machine machine;
+  machine.bad_setting.keep(configure(&machine));
+  return machine;
+}
+
+void processor_name(char* name, size_t size) {
+  constexpr char kField[] = "model name\t: ";
+  char text[1024];
+  read_start("/proc/cpuinfo", text);
+  const char* field = std::strstr(text, kField);
+  const char* model = field != nullptr ? field + sizeof kField - 1 : "host processor";
+  std::snprintf(name, size, "%.*s", static_cast<int>(std::strcspn(model, "\n")), model);
+}
+
+}  // namespace sheaf::cpu

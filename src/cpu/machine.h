@@ -1,0 +1,29 @@
+// What this processor and the settings choose, decided once.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace sheaf::cpu {
+
+struct Machine {
+  const KernelTable<Listed>& kernels(Listed) const { return *listed; }
+  const KernelTable<Strided>& kernels(Strided) const { return *strided; }
+
+  const char* isa = nullptr;
+  const KernelTable<Listed>* listed = nullptr;
+  const KernelTable<Strided>* strided = nullptr;
+  size_t streaming_bytes = 0;  // a task that touches at least this much goes around the caches
+  KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing
+};
+
+Machine detect_machine();
+
+inline const Machine& machine() {
+  static const Machine detected = detect_machine();
+  return detected;
+}
+
+// The processor's model, cut to `size`.
+void processor_name(char* name, size_t size);
+
+}  // namespace sheaf::cpu

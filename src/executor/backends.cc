@@ -1,0 +1,124 @@
+#include "executor/backends.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "core/settings.h"
+#include "cpu/backend.h"
+
+namespace sheaf {
+namespace {
+
+constexpr const char* kNames[] = {"cpu", "cuda", "hip"};
+
+// Modules are found relative to the library, so that an install can be moved.
+struct LibraryDirectory {
+  LibraryDirectory() noexcept {
+    Dl_info info{};
+    if (dladdr(&kNames, &info) == 0 || realpath(info.dli_fname, path) == nullptr) {
+      path[0] = '\0';
+    } else {
+      *std::strrchr(path, '/') = '\0';
+    }
+  }
+  char path[PATH_MAX] = "";
+};
+
+const char* library_directory() {
+  static const LibraryDirectory directory;
+  return directory.path;
+}
+
+// The loader may know the library by a relative path, which a later chdir would spoil.
+[[gnu::constructor]] void remember_library_directory() { library_directory(); }
+
+// A module is never unloaded: its runtime may have threads and exit handlers.
+class Module {
+ public:
+  Module(const char* name, const char* variable) { failure_.keep(load(name, variable)); }
+
+  Status get(const Backend** backend) const {
+    SHEAF_TRY(failure_.report());
+    *backend = backend_;
+    return SHEAF_OK;
+  }
+
+ private:
+  Status load(const char* name, const char* variable) {
+    if (const char* path = read_setting(variable)) {
+      const Status status = open(name, path);
+      if (status == SHEAF_OK) return SHEAF_OK;
+      return fail(status, "%s; %s must be the path of a module, or unset", message_buffer(),
+                  variable);
+    }
+    const std::string directory = library_directory();
+    const std::string file = std::string("/libsheaf_") + name + ".so";
+    // Where it is installed, then where it is built.
+    for (const std::string& path : {directory + "/sheaf" + file, directory + file}) {
+      if (access(path.c_str(), F_OK) == 0) return open(name, path.c_str());
+    }
+    return fail(SHEAF_ERR_NO_DEVICE, "the %s back end is not built: there is no %s/sheaf%s", name,
+                directory.c_str(), file.c_str());
+  }
+
+  Status open(const char* name, const char* path) {
+    void* handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void* entry = handle != nullptr ? dlsym(handle, kModuleEntryName) : nullptr;
+    if (entry == nullptr) {
+      // glibc keeps this message per thread. NOLINTNEXTLINE(concurrency-mt-unsafe)
+      return fail(SHEAF_ERR_NO_DEVICE, "the %s back end does not load: %s", name, dlerror());
+    }
+    static constexpr HostServices kServices{SHEAF_VERSION, &message_buffer};
+    backend_ = reinterpret_cast<ModuleEntry>(entry)(&kServices);
+    if (backend_ != nullptr) return SHEAF_OK;
+    return fail(SHEAF_ERR_NO_DEVICE, "the %s back end, %s, is from another version of Sheaf", name,
+                path);
+  }
+
+  const Backend* backend_ = nullptr;
+  KeptFailure failure_;
+};
+
+}  // namespace
+
+const char* backend_name(unsigned id) { return id < std::size(kNames) ? kNames[id] : nullptr; }
+
+Status check_backend(unsigned id) {
+  if (backend_name(id) != nullptr) return SHEAF_OK;
+  return fail(SHEAF_ERR_INVALID_ARG, "backend is %d; it must be SHEAF_CPU, SHEAF_CUDA or SHEAF_HIP",
+              static_cast<int>(id));
+}
+
+Status find_backend(unsigned id, const Backend** backend) {
+  if (id == SHEAF_CUDA) {
+    static const Module cuda(kNames[id], "SHEAF_CUDA_MODULE");
+    return cuda.get(backend);
+  }
+  if (id == SHEAF_HIP) {
+    static const Module hip(kNames[id], "SHEAF_HIP_MODULE");
+    return hip.get(backend);
+  }
+  *backend = &cpu::backend();
+  return SHEAF_OK;
+}
+
+Status find_device(unsigned id, int* device, const Backend** backend) {
+  if (*device < SHEAF_CURRENT_DEVICE) {
+    return fail(SHEAF_ERR_INVALID_ARG, "device is %d; it must be an ordinal or SHEAF_CURRENT_DEVICE",
+                *device);
+  }
+  SHEAF_TRY(find_backend(id, backend));
+  int count = 0;
+  SHEAF_TRY((*backend)->device_count(&count));
+  if (*device == SHEAF_CURRENT_DEVICE) return (*backend)->current_device(device);
+  if (*device < count) return SHEAF_OK;
+  return fail(SHEAF_ERR_NO_DEVICE, "device is %d, and the %s devices are 0 to %d", *device,
+              kNames[id], count - 1);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,55 @@
+# One source, built once per vendor: x.cu gives x.cuda.lo and x.hip.lo.
+gpu_sources = \
+  src/gpu/launch_listed.cu \
+  src/gpu/launch_long_list.cu \
+  src/gpu/launch_strided.cu \
+  src/gpu/module.cu \
+  src/gpu/runtime.cu \
+  src/gpu/stream.cu \
+  src/gpu/tickets.cu
+gpu_headers = src/gpu/kernels.h src/gpu/launch.h src/gpu/runtime.h src/gpu/stream.h \
+  src/gpu/tickets.h
+EXTRA_DIST += $(gpu_sources) $(gpu_headers)
+# Listed here, since hipcc takes the argument of -MT for an archive.
+gpu_prerequisites = config.h $(gpu_headers) $(pkginclude_HEADERS) $(kernel_HEADERS) \
+  src/core/backend.h src/core/error.h
+
+# Libtool mangles -Xcompiler, so nvcc is told to pass on the flags that it does not know.
+gpu_compile = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile
+gpu_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -std=c++17 -fvisibility=hidden
+nvcc_warnings = $(patsubst -Werror,-Werror=all-warnings -Xcompiler=-Werror,$(WARNINGS))
+gpu_announce = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@printf '  %-8s %s\n' $(1) $@;)
+
+%.cuda.lo: %.cu $(gpu_prerequisites)
+	@$(MKDIR_P) $(@D)
+	$(call gpu_announce,NVCC)$(gpu_compile) $(NVCC) --forward-unknown-to-host-compiler \
+	  $(gpu_flags) $(nvcc_warnings) -O3 --fmad=false $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) -c $< -o $@
+
+%.hip.lo: %.cu $(gpu_prerequisites)
+	@$(MKDIR_P) $(@D)
+	$(call gpu_announce,HIPCC)$(gpu_compile) $(HIPCC) $(gpu_flags) $(WARNINGS) \
+	  -O3 -ffp-contract=off $(HIP_ARCH_FLAGS) $(HIPCCFLAGS) -x hip -c $< -o $@
+
+CLEANFILES += src/gpu/*.lo src/gpu/.libs/*.o
+
+# The C++ compiler links each module, which a source that is never built tells automake.
+module_flags = -module -avoid-version -shared $(export_flags)
+pkglib_LTLIBRARIES =
+
+if HAVE_CUDA
+pkglib_LTLIBRARIES += libsheaf_cuda.la
+libsheaf_cuda_la_SOURCES =
+nodist_EXTRA_libsheaf_cuda_la_SOURCES = link_as.cc
+libsheaf_cuda_la_DEPENDENCIES = $(gpu_sources:.cu=.cuda.lo) src/liberror.la
+libsheaf_cuda_la_LIBADD = $(libsheaf_cuda_la_DEPENDENCIES) $(CUDA_LIBS)
+libsheaf_cuda_la_LDFLAGS = $(module_flags)
+endif
+
+if HAVE_HIP
+pkglib_LTLIBRARIES += libsheaf_hip.la
+libsheaf_hip_la_SOURCES =
+nodist_EXTRA_libsheaf_hip_la_SOURCES = link_as.cc
+libsheaf_hip_la_DEPENDENCIES = $(gpu_sources:.cu=.hip.lo) src/liberror.la
+libsheaf_hip_la_LIBADD = $(libsheaf_hip_la_DEPENDENCIES) $(HIP_LIBS)
+libsheaf_hip_la_LDFLAGS = $(module_flags)
+endif

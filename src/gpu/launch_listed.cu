@@ -1,0 +1,9 @@
+#include "gpu/kernels.h"
+
+namespace sheaf::gpu {
+
+Status launch_reduce(const LaunchSite& site, const Fold& fold, const ListedByValue& sources) {
+  return launch_by_alignment(site, fold, sources);
+}
+
+}  // namespace sheaf::gpu

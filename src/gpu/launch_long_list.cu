@@ -1,0 +1,60 @@
+// A list that does not fit in a kernel's parameters goes to device memory first.
+#include "gpu/kernels.h"
+
+namespace sheaf::gpu {
+namespace {
+
+// The list travels in the parameters of small kernels. Unlike a copy from the host, that never
+// waits for the stream, and needs no pinned buffer that outlives the call.
+struct ListPiece {
+  static constexpr size_t kCapacity = kMaxParameterBytes / sizeof(void*) - 2;
+  const void** list;
+  size_t count;
+  const void* pointers[kCapacity];
+};
+static_assert(sizeof(ListPiece) <= kMaxParameterBytes);
+
+SHEAF_KERNEL(kBlockThreads)
+void write_list_kernel(const ListPiece piece) {
+  for (size_t i = vendor::thread_index(); i < piece.count; i += vendor::thread_count()) {
+    piece.list[i] = piece.pointers[i];
+  }
+}
+
+Status write_and_launch(const LaunchSite& site, const Fold& fold, const Listed& sources,
+                        const void** list) {
+  ListPiece piece{};
+  for (size_t done = 0; done < fold.n_sources; done += piece.count) {
+    piece.list = list + done;
+    piece.count = std::min(fold.n_sources - done, ListPiece::kCapacity);
+    std::copy_n(sources.pointers + done, piece.count, piece.pointers);
+    SHEAF_TRY(
+        check(vendor::launch(write_list_kernel, 1, kBlockThreads, site.stream, piece), "launch"));
+  }
+  // Shifted serves any alignment, and long lists are too rare to earn kernels for both.
+  return launch_as<kernel::Shifted>(site, fold, Listed{list});
+}
+
+}  // namespace
+
+Status launch_reduce(const LaunchSite& site, const Fold& fold, const Listed& sources) {
+  const Status recordable = refuse_capture(site.stream, "a list that does not go by value");
+  if (recordable == SHEAF_ERR_UNSUPPORTED) {
+    return fail(recordable,
+                "n_srcs is %u; under graph capture a list has at most %zu sources, while "
+                "sheaf_reduce_strided takes any number",
+                fold.n_sources, kSourcesByValue);
+  }
+  SHEAF_TRY(recordable);
+
+  const RelaxedCapture relaxed;
+  void* list = nullptr;
+  SHEAF_TRY(SHEAF_RUNTIME(MallocAsync, &list, fold.n_sources * sizeof(void*), site.stream));
+  const Status launched = write_and_launch(site, fold, sources, static_cast<const void**>(list));
+  const Error freed = SHEAF_GPU(FreeAsync)(list, site.stream);
+  SHEAF_TRY(launched);
+  // The task is posted, so it cannot be refused any more.
+  return check(freed, "FreeAsync") == SHEAF_OK ? SHEAF_OK : SHEAF_ERR_DEVICE;
+}
+
+}  // namespace sheaf::gpu

@@ -1,0 +1,62 @@
+#include "gpu/runtime.h"
+
+namespace sheaf::gpu {
+namespace {
+
+// Anything but SHEAF_ERR_DEVICE leaves the executor usable.
+Status classify(Error error) {
+  switch (error) {
+    case SHEAF_GPU(ErrorMemoryAllocation):
+      return SHEAF_ERR_NO_MEMORY;
+    case SHEAF_GPU(ErrorInvalidValue):
+      return SHEAF_ERR_INVALID_ARG;
+    case vendor::kNoKernelForDevice:
+    case SHEAF_GPU(ErrorNotSupported):
+    case SHEAF_GPU(ErrorStreamCaptureUnsupported):
+    case SHEAF_GPU(ErrorStreamCaptureInvalidated):
+    case SHEAF_GPU(ErrorStreamCaptureImplicit):
+      return SHEAF_ERR_UNSUPPORTED;
+    default:
+      return SHEAF_ERR_DEVICE;
+  }
+}
+
+}  // namespace
+
+Status report(Error error, const char* call) {
+  const char* advice = error == vendor::kNoKernelForDevice
+                           ? "; configure Sheaf with this GPU in its architecture list"
+                           : "";
+  return fail(classify(error), "%s %s failed: %s (%d)%s", vendor::kName, call,
+              SHEAF_GPU(GetErrorString)(error), static_cast<int>(error), advice);
+}
+
+Status refuse_capture(NativeStream stream, const char* what) {
+  auto capture = SHEAF_GPU(StreamCaptureStatusNone);
+  SHEAF_TRY(SHEAF_RUNTIME(StreamIsCapturing, stream, &capture));
+  if (capture == SHEAF_GPU(StreamCaptureStatusNone)) return SHEAF_OK;
+  return fail(SHEAF_ERR_UNSUPPORTED, "the stream is under graph capture, which cannot record %s",
+              what);
+}
+
+Status DeviceScope::enter(int device) {
+  int current = 0;
+  SHEAF_TRY(SHEAF_RUNTIME(GetDevice, &current));
+  if (current == device) return SHEAF_OK;
+  SHEAF_TRY(SHEAF_RUNTIME(SetDevice, device));
+  previous_ = current;
+  return SHEAF_OK;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) static_cast<void>(SHEAF_GPU(SetDevice)(previous_));
+}
+
+RelaxedCapture::RelaxedCapture()
+    : exchanged_(SHEAF_GPU(ThreadExchangeStreamCaptureMode)(&mode_) == SHEAF_GPU(Success)) {}
+
+RelaxedCapture::~RelaxedCapture() {
+  if (exchanged_) static_cast<void>(SHEAF_GPU(ThreadExchangeStreamCaptureMode)(&mode_));
+}
+
+}  // namespace sheaf::gpu

@@ -1,0 +1,56 @@
+// The vendor's runtime, in this library's terms: statuses, and guards on per-thread state.
+#pragma once
+
+#include <sheaf/kernel/vendor.h>
+
+#include "core/error.h"
+
+// Calls the runtime, and gives a status whose message names the call.
+#define SHEAF_RUNTIME(name, ...) ::sheaf::gpu::check(SHEAF_GPU(name)(__VA_ARGS__), #name)
+
+namespace sheaf::gpu {
+
+namespace vendor = kernel::vendor;
+
+using Error = SHEAF_GPU(Error_t);
+using NativeStream = SHEAF_GPU(Stream_t);
+using Event = SHEAF_GPU(Event_t);
+
+Status report(Error error, const char* call);
+
+inline Status check(Error error, const char* call) {
+  return error == SHEAF_GPU(Success) ? SHEAF_OK : report(error, call);
+}
+
+// Gives SHEAF_ERR_UNSUPPORTED while `stream` is being captured, and leaves the capture valid.
+Status refuse_capture(NativeStream stream, const char* what);
+
+// Makes a device current until the end of the scope.
+class DeviceScope {
+ public:
+  DeviceScope() = default;
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+  Status enter(int device);
+
+ private:
+  int previous_ = -1;  // set only when there is something to restore
+};
+
+// Lets this thread query and allocate until the end of the scope. Otherwise that would ruin a
+// capture on some other stream, even one that belongs to another thread.
+class RelaxedCapture {
+ public:
+  RelaxedCapture();
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture();
+
+ private:
+  SHEAF_GPU(StreamCaptureMode) mode_ = SHEAF_GPU(StreamCaptureModeRelaxed);
+  bool exchanged_;
+};
+
+}  // namespace sheaf::gpu
