@@ -38,7 +38,8 @@ AC_ARG_ENABLE([sanitizers],
 AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
 AS_IF([test "$enable_sanitizers" != no],
   [SANITIZE="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"
-   AC_DEFINE([SHEAF_ONE_SIMD_TARGET], [1], [Build kernels for one SIMD instruction set only.])])
+   AC_DEFINE([SHEAF_SANITIZED], [1], [Built with sanitizers, and so for one SIMD target.])])
+AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" != no])
 AC_SUBST([SANITIZE])
 
 AC_ARG_WITH([sources-by-value],

@@ -7,7 +7,7 @@
 
 #include "config.h"
 
-#if SHEAF_ONE_SIMD_TARGET
+#if SHEAF_SANITIZED
 #define SHEAF_SKIPPED_TARGETS (HWY_AVX3 | HWY_SSE4)
 #else
 #define SHEAF_SKIPPED_TARGETS 0

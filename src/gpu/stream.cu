@@ -40,7 +40,8 @@ class GpuStream final : public Stream {
     DeviceScope scope;
     SHEAF_TRY(scope.enter(device_));
     const RelaxedCapture relaxed;
-    return SHEAF_RUNTIME(Malloc, memory, bytes);
+    const Status status = SHEAF_RUNTIME(Malloc, memory, bytes);
+    return status == SHEAF_OK ? status : fail(status, "bytes is %zu, and %s", bytes, message_buffer());
   }
 
   Status release(void* memory) override {

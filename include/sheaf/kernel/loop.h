@@ -63,12 +63,13 @@ class Column {
  public:
   template <class Sources>
   SHEAF_DEVICE void run(const Fold& fold, const Sources& sources, size_t offset) {
-    for (uint32_t first = 0; first < fold.n_sources; first += Tuned::kSources) {
+    uint32_t first = 0;
+    do {
       const uint32_t left = fold.n_sources - first;
       Loads loads[Tuned::kSources];
       SHEAF_UNROLL
       for (uint32_t s = 0; s < Tuned::kSources; ++s) {
-        if (s == 0 || s < left) fetch(loads[s], source(sources, first + s), offset);
+        if (s == 0 || s < left) fetch(loads[s], source(sources, first + s) + offset);
       }
       if (first == 0) {
         take(Start{}, loads[0]);
@@ -79,7 +80,8 @@ class Column {
       for (uint32_t s = 1; s < Tuned::kSources; ++s) {
         if (s < left) take(Continue{}, loads[s]);
       }
-    }
+      first += Tuned::kSources;
+    } while (first < fold.n_sources);
     scalar::leave(Op{}, typename R::Kind{}, results_, fold.finish);
     store(fold.dst + offset);
   }
@@ -94,9 +96,9 @@ class Column {
     result = scalar::combine(Op{}, result, x);
   }
 
-  static SHEAF_DEVICE void fetch(Loads& loads, const uint8_t* base, size_t offset) {
+  static SHEAF_DEVICE void fetch(Loads& loads, const uint8_t* address) {
     SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kPacks; ++p) loads[p].fetch(base, offset + p * kRowBytes);
+    for (size_t p = 0; p < Tuned::kPacks; ++p) loads[p].fetch(address + p * kRowBytes);
   }
 
   template <class Stage>

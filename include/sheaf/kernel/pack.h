@@ -26,7 +26,7 @@ SHEAF_DEVICE void store_pack(uint8_t* address, const Pack& pack) {
 struct Aligned {
   static constexpr size_t kMargin = 0;  // how far a load reaches beyond its pack, on either side
 
-  SHEAF_DEVICE void fetch(const uint8_t* base, size_t offset) { pack = load_pack(base + offset); }
+  SHEAF_DEVICE void fetch(const uint8_t* address) { pack = load_pack(address); }
   SHEAF_DEVICE Pack get() const { return pack; }
 
   Pack pack;
@@ -37,9 +37,9 @@ struct Aligned {
 struct Shifted {
   static constexpr size_t kMargin = kPackBytes;
 
-  SHEAF_DEVICE void fetch(const uint8_t* base, size_t offset) {
-    skew = reinterpret_cast<uintptr_t>(base) % kPackBytes;
-    const uint8_t* aligned = base - skew + offset;
+  SHEAF_DEVICE void fetch(const uint8_t* address) {
+    skew = reinterpret_cast<uintptr_t>(address) % kPackBytes;
+    const uint8_t* aligned = address - skew;
     low = load_pack(aligned);
     // With no skew this source may be the destination, whose next pack is another thread's.
     high = skew != 0 ? load_pack(aligned + kPackBytes) : Pack{};

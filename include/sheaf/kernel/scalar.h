@@ -135,6 +135,7 @@ SHEAF_INLINE void fold_element(const Fold& fold, const Sources& sources, size_t 
   const typename R::Op op{};
   typename Codec::Accumulator result[1] = {
       enter(op, Codec::widen(Memory::template read<T>(source(sources, 0) + offset)))};
+  SHEAF_UNROLL_BY_4
   for (uint32_t j = 1; j < fold.n_sources; ++j) {
     const T next = Memory::template read<T>(source(sources, j) + offset);
     result[0] = combine(op, result[0], enter(op, Codec::widen(next)));

@@ -35,10 +35,13 @@
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define SHEAF_UNROLL _Pragma("unroll")
+#define SHEAF_UNROLL_BY_4 _Pragma("unroll 4")
 #elif defined(__HIP__) || defined(__CUDACC__) || defined(SHEAF_VENDOR_HEADER)
 #define SHEAF_UNROLL
+#define SHEAF_UNROLL_BY_4
 #else
 #define SHEAF_UNROLL _Pragma("GCC unroll 16")
+#define SHEAF_UNROLL_BY_4
 #endif
 
 // ---- Arithmetic ----

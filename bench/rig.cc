@@ -1,0 +1,107 @@
+#include "rig.h"
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+#include <utility>
+
+#include "support/oracle.h"
+
+namespace sheaf::bench {
+namespace {
+
+constexpr size_t kPage = 4096;
+constexpr size_t kPatternBytes = 1 << 16;
+
+// Floats lie near 1, so that no result is subnormal or infinite, which can change the speed.
+std::vector<uint8_t> ordinary_values(sheaf_dtype_t dtype) {
+  namespace oracle = test::oracle;
+  const sheaf_dtype_t part = oracle::part_of(dtype);
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> values(oracle::is_integer(part) ? 1 : 0.75,
+                                                oracle::is_integer(part) ? 100 : 1.25);
+  std::vector<uint8_t> pattern(kPatternBytes);
+  for (size_t at = 0; at < pattern.size(); at += oracle::size_of(part)) {
+    oracle::write(part, values(random), &pattern[at]);
+  }
+  return pattern;
+}
+
+}  // namespace
+
+Rig::Rig(sheaf_backend_t backend) : backend_(backend) {
+  if (backend == SHEAF_CPU) return;
+  driver_ = &test::load_driver(name());
+  stream_ = driver_->create_stream();
+  sheaf_executor_params_t params{};
+  params.size = sizeof params;
+  params.backend = backend;
+  params.stream = stream_;
+  must(sheaf_executor_create(&params, &executor_));
+}
+
+// The stream is left to the end of the process, since destroying it can throw.
+Rig::~Rig() {
+  sheaf_mem_free(executor_, block_);
+  sheaf_executor_destroy(executor_);
+}
+
+uint8_t* Rig::reserve(size_t bytes) {
+  if (bytes > capacity_) {
+    must(sheaf_mem_free(executor_, std::exchange(block_, nullptr)));
+    capacity_ = 0;
+    must(sheaf_mem_alloc(executor_, bytes + kPage, &block_));
+    capacity_ = bytes;
+  }
+  return static_cast<uint8_t*>(block_) + (0 - reinterpret_cast<uintptr_t>(block_)) % kPage;
+}
+
+void Rig::copy(void* dst, const void* src, size_t bytes) const {
+  if (is_gpu()) return driver_->copy(stream_, dst, src, bytes);
+  std::memcpy(dst, src, bytes);
+}
+
+std::string Shape::name() const {
+  const std::string size = bytes >= (1 << 20)   ? std::to_string(bytes >> 20) + "MiB"
+                           : bytes >= (1 << 10) ? std::to_string(bytes >> 10) + "KiB"
+                                                : std::to_string(bytes) + "B";
+  return std::string(sheaf_dtype_name(dtype)) + "/" + sheaf_op_name(op) + "/" +
+         std::to_string(n_sources) + "x" + size;
+}
+
+Operands::Operands(Rig& rig, const Shape& shape, size_t gap)
+    : rig(rig),
+      shape(shape),
+      stride(shape.bytes + gap),
+      first(rig.reserve((shape.n_sources + 1) * stride)),
+      dst(first + shape.n_sources * stride) {
+  const size_t total = (shape.n_sources + 1) * stride;
+  size_t filled = std::min(total, kPatternBytes);
+  must(sheaf_mem_copy(rig.executor(), first, ordinary_values(shape.dtype).data(), filled));
+  for (; filled < total; filled *= 2) {
+    must(sheaf_mem_copy(rig.executor(), first + filled, first, std::min(filled, total - filled)));
+  }
+}
+
+Work Operands::listed() const {
+  std::vector<const void*> list;
+  for (size_t j = 0; j < shape.n_sources; ++j) list.push_back(first + j * stride);
+  return repeated([ex = rig.executor(), dst = dst, list, count = shape.count(), shape = shape] {
+    must(sheaf_reduce(ex, dst, list.data(), list.size(), count, shape.dtype, shape.op, 1));
+  });
+}
+
+Work Operands::strided() const {
+  return repeated([ex = rig.executor(), self = *this, count = shape.count()] {
+    must(sheaf_reduce_strided(ex, self.dst, self.first, self.first + self.stride,
+                              self.shape.n_sources - 1, self.stride, count, self.shape.dtype,
+                              self.shape.op, 1));
+  });
+}
+
+Work Operands::copy() const {
+  const size_t half = (shape.n_sources + 1) * shape.bytes / 2;
+  return repeated([self = *this, half] { self.rig.copy(self.first + half, self.first, half); });
+}
+
+}  // namespace sheaf::bench

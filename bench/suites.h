@@ -1,0 +1,23 @@
+// The groups of benchmarks.
+#pragma once
+
+#include "rig.h"
+
+namespace sheaf::bench {
+
+// 2, 4, 8 and 16 sources of 4 KiB, 32 KiB, 1 MiB and 32 MiB.
+inline std::vector<Shape> reduce_grid(sheaf_dtype_t dtype, sheaf_op_t op) {
+  std::vector<Shape> grid;
+  for (const size_t bytes : {4 << 10, 32 << 10, 1 << 20, 32 << 20}) {
+    for (const size_t n_sources : {2, 4, 8, 16}) grid.push_back({dtype, op, n_sources, bytes});
+  }
+  return grid;
+}
+
+// The rig outlives the run.
+void register_layouts(Rig& rig);
+void register_bandwidth(Rig& rig);
+// Registers nothing in a build without UCC.
+void register_ucc(Rig& rig);
+
+}  // namespace sheaf::bench

@@ -1,0 +1,83 @@
+// The simulator's runtime: the part of the CUDA and HIP API that Sheaf and its tests use, with the
+// same rules. Streams are threads, and device memory is host memory.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#pragma GCC visibility push(default)
+
+enum simError_t {
+  simSuccess,
+  simErrorInvalidValue,
+  simErrorMemoryAllocation,
+  simErrorInsufficientDriver,
+  simErrorNoDevice,
+  simErrorInvalidDevice,
+  simErrorInvalidConfiguration,
+  simErrorInvalidResourceHandle,
+  simErrorNoKernelImageForDevice,
+  simErrorNotReady,
+  simErrorNotSupported,
+  simErrorIllegalAddress,
+  simErrorMisalignedAddress,
+  simErrorStreamCaptureUnsupported,
+  simErrorStreamCaptureInvalidated,
+  simErrorStreamCaptureImplicit,
+  simErrorUnknown,
+};
+enum simStreamCaptureStatus { simStreamCaptureStatusNone, simStreamCaptureStatusActive };
+enum simStreamCaptureMode { simStreamCaptureModeGlobal, simStreamCaptureModeRelaxed };
+enum simMemcpyKind { simMemcpyDefault };
+enum simDeviceAttr { simDevAttrMultiProcessorCount };
+constexpr unsigned simEventDisableTiming = 2;
+constexpr unsigned simStreamNonBlocking = 1;
+
+struct simDeviceProp {
+  char name[256];
+};
+using simStream_t = struct SimStream*;
+using simEvent_t = struct SimEvent*;
+using simGraph_t = struct SimGraph*;
+using simGraphExec_t = simGraph_t;
+using simStreamCallback_t = void (*)(simStream_t, simError_t, void*);
+
+const char* simGetErrorString(simError_t error);
+
+simError_t simGetDeviceCount(int* count);
+simError_t simGetDevice(int* device);
+simError_t simSetDevice(int device);
+simError_t simGetDeviceProperties(simDeviceProp* properties, int device);
+simError_t simDeviceGetAttribute(int* value, simDeviceAttr attribute, int device);
+
+simError_t simMalloc(void** memory, size_t bytes);
+simError_t simFree(void* memory);
+simError_t simMallocAsync(void** memory, size_t bytes, simStream_t stream);
+simError_t simFreeAsync(void* memory, simStream_t stream);
+simError_t simMemcpyAsync(void* dst, const void* src, size_t bytes, simMemcpyKind kind,
+                          simStream_t stream);
+
+simError_t simStreamCreateWithFlags(simStream_t* stream, unsigned flags);
+simError_t simStreamDestroy(simStream_t stream);
+simError_t simStreamSynchronize(simStream_t stream);
+simError_t simStreamAddCallback(simStream_t stream, simStreamCallback_t callback, void* argument,
+                                unsigned flags);
+// Runs `thread` once for each thread of the grid.
+simError_t simLaunch(std::function<void()> thread, unsigned blocks, unsigned threads,
+                     simStream_t stream);
+
+simError_t simEventCreateWithFlags(simEvent_t* event, unsigned flags);
+simError_t simEventDestroy(simEvent_t event);
+simError_t simEventRecord(simEvent_t event, simStream_t stream);
+simError_t simEventQuery(simEvent_t event);
+
+simError_t simThreadExchangeStreamCaptureMode(simStreamCaptureMode* mode);
+simError_t simStreamIsCapturing(simStream_t stream, simStreamCaptureStatus* status);
+simError_t simStreamBeginCapture(simStream_t stream, simStreamCaptureMode mode);
+simError_t simStreamEndCapture(simStream_t stream, simGraph_t* graph);
+simError_t simGraphInstantiateWithFlags(simGraphExec_t* exec, simGraph_t graph, unsigned flags);
+simError_t simGraphLaunch(simGraphExec_t exec, simStream_t stream);
+simError_t simGraphExecDestroy(simGraphExec_t exec);
+simError_t simGraphDestroy(simGraph_t graph);
+
+#pragma GCC visibility pop

@@ -1,0 +1,122 @@
+// No byte outside a buffer is touched, and no count or offset is cut to 32 bits.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "support/oracle.h"
+#include "support/place.h"
+
+namespace sheaf::test {
+namespace {
+
+// Memory with an inaccessible page on each side.
+class GuardedBuffer {
+ public:
+  static constexpr size_t kBytes = 65536;  // a whole number of pages on any system
+
+  GuardedBuffer()
+      : map_(static_cast<uint8_t*>(
+            mmap(nullptr, 3 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    if (mprotect(begin(), kBytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  }
+  GuardedBuffer(const GuardedBuffer&) = delete;
+  GuardedBuffer& operator=(const GuardedBuffer&) = delete;
+  ~GuardedBuffer() { munmap(map_, 3 * kBytes); }
+
+  uint8_t* begin() const { return map_ + kBytes; }
+  uint8_t* place(size_t bytes, bool at_end) const { return begin() + (at_end ? kBytes - bytes : 0); }
+
+ private:
+  uint8_t* map_;
+};
+
+TEST_P(OnHostMemory, BuffersAgainstGuardPages) {
+  const GuardedBuffer buffers[3];
+  Random random = seeded_random();
+  for (const sheaf_dtype_t dtype : oracle::all_types()) {
+    for (size_t count = 1; count < 3000; count += count < 70 ? 1 : 97) {
+      Trial trial(dtype, count % 2 == 0 ? SHEAF_AVG : SHEAF_PROD, 2, count, Layout::kListed);
+      const size_t bytes = trial.fill(random).bytes();
+      const uint64_t ends = random();
+      uint8_t* dst = buffers[0].place(bytes, (ends & 1) != 0);
+      const void* srcs[2];
+      for (size_t j = 0; j < 2; ++j) {
+        srcs[j] = std::memcpy(buffers[j + 1].place(bytes, (ends >> (j + 1) & 1) != 0),
+                              &trial.image[trial.sources[j]], bytes);
+      }
+      ASSERT_OK(sheaf_reduce(ex_, dst, srcs, 2, count, dtype, trial.op, 1));
+      ASSERT_OK(sheaf_sync(ex_));
+      Bytes actual = trial.image;
+      std::memcpy(&actual[trial.dst], dst, bytes);
+      ASSERT_TRUE(trial.matches(actual, trial.expected()));
+    }
+  }
+}
+
+TEST_P(OnHostMemory, PointerArrayMayLieInTheDestination) {
+  const std::vector<uintptr_t> ones(1000, 1);
+  std::vector<const void*> dst(1000, ones.data());
+  ASSERT_OK(sheaf_reduce(ex_, dst.data(), dst.data(), 3, dst.size() * sizeof(void*), SHEAF_UINT8,
+                         SHEAF_SUM, 1));
+  ASSERT_OK(sheaf_sync(ex_));
+  for (const void* sum : dst) ASSERT_EQ(reinterpret_cast<uintptr_t>(sum), 3U);
+}
+
+// Linux grants more than it has, and kills the process that then uses it.
+size_t host_bytes_available() {
+  size_t available = SIZE_MAX;
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string word; meminfo >> word;) {
+    if (word == "MemAvailable:" && meminfo >> available) available <<= 10;
+  }
+  size_t limit = 0;
+  if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit) available = std::min(available, limit);
+  return available;
+}
+
+// Tests that need over 1 GiB. Only large.test selects them.
+class Large : public OnPlace {};
+
+INSTANTIATE_TEST_SUITE_P(, Large, testing::ValuesIn(places()), testing::PrintToStringParamName());
+
+TEST_P(Large, CountAndStrideBeyond32Bits) {
+  constexpr size_t kCount = (size_t{1} << 32) + 17;
+  constexpr size_t kChunk = size_t{1} << 24;
+  void* block = nullptr;
+  if ((driver_ == nullptr && host_bytes_available() < 2 * kCount + (size_t{1} << 30)) ||
+      sheaf_mem_alloc(ex_, 2 * kCount, &block) == SHEAF_ERR_NO_MEMORY) {
+    GTEST_SKIP() << "needs 9 GiB of free memory";
+  }
+  auto* ones = static_cast<uint8_t*>(block);
+  uint8_t* twos = ones + kCount;
+  Bytes chunk;
+  const auto fill = [&](uint8_t* buffer, uint8_t value) {
+    chunk.assign(kChunk, value);
+    for (size_t at = 0; at < kCount; at += kChunk) {
+      EXPECT_OK(sheaf_mem_copy(ex_, buffer + at, chunk.data(), std::min(kChunk, kCount - at)));
+    }
+  };
+  const auto holds = [&](const uint8_t* buffer, uint8_t value) {
+    const Bytes wanted(kChunk, value);
+    for (size_t at = 0; at < kCount; at += kChunk) {
+      const size_t bytes = std::min(kChunk, kCount - at);
+      EXPECT_OK(sheaf_mem_copy(ex_, chunk.data(), buffer + at, bytes));
+      if (std::memcmp(chunk.data(), wanted.data(), bytes) != 0) return false;
+    }
+    return true;
+  };
+  fill(ones, 1);
+  fill(twos, 2);
+
+  const void* srcs[] = {ones, twos};
+  EXPECT_OK(sheaf_reduce(ex_, ones, srcs, 2, kCount, SHEAF_UINT8, SHEAF_SUM, 1));
+  EXPECT_TRUE(holds(ones, 3));
+  EXPECT_OK(sheaf_reduce_strided(ex_, twos, ones, ones, 2, kCount, kCount, SHEAF_UINT8, SHEAF_SUM, 1));
+  EXPECT_TRUE(holds(twos, 8));
+  EXPECT_OK(sheaf_mem_free(ex_, block));
+}
+
+}  // namespace
+}  // namespace sheaf::test

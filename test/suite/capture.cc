@@ -1,0 +1,74 @@
+// Graph capture and replay.
+#include "config.h"
+#include "support/place.h"
+
+namespace sheaf::test {
+namespace {
+
+TEST_P(OnGpu, AGraphReplaysOnFreshData) {
+  Random random = seeded_random();
+  for (Trial trial : {Trial(SHEAF_BFLOAT16, SHEAF_AVG, 3, 4000, Layout::kListed),
+                      Trial(SHEAF_INT32, SHEAF_SUM, SHEAF_SOURCES_BY_VALUE, 700, Layout::kListed),
+                      Trial(SHEAF_INT64, SHEAF_SUM, 300, 400, Layout::kStrided)}) {
+    trial.skew(random).alpha = 0.25;
+    uint8_t* base = upload(trial.image);
+    // The executor is created and destroyed inside the capture, as a collective would do it.
+    const auto replay = driver_->capture(stream_, [&] {
+      sheaf_executor_params_t params = params_for(GetParam());
+      params.stream = stream_;
+      sheaf_executor_t* brief = nullptr;
+      ASSERT_OK(sheaf_executor_create(&params, &brief));
+      EXPECT_OK(trial.post(brief, base));
+      EXPECT_OK(sheaf_executor_destroy(brief));
+    });
+    EXPECT_TRUE(download() == trial.image) << "capture ran the task";
+    for (int round = 0; round < 3; ++round) {
+      ASSERT_EQ(upload(trial.fill(random).image), base);
+      replay();
+      EXPECT_TRUE(trial.matches(download(), trial.expected()));
+    }
+  }
+}
+
+TEST_P(OnGpu, RefusalsLeaveACaptureValid) {
+  Random random = seeded_random();
+  Trial too_long(SHEAF_INT32, SHEAF_SUM, SHEAF_SOURCES_BY_VALUE + 1, 100, Layout::kListed);
+  uint8_t* base = upload(too_long.fill(random).image);
+  Trial recordable = too_long;
+  recordable.sources.resize(1);
+  sheaf_ticket_t ticket = 0;
+  ASSERT_OK(sheaf_mark(ex_, &ticket));
+
+  const auto replay = driver_->capture(stream_, [&] {
+    EXPECT_ERROR(too_long.post(ex_, base), SHEAF_ERR_UNSUPPORTED, "n_srcs is");
+    EXPECT_ERROR(sheaf_mark(ex_, &ticket), SHEAF_ERR_UNSUPPORTED, "capture");
+    EXPECT_ERROR(sheaf_test(ex_, ticket), SHEAF_ERR_UNSUPPORTED, "capture");
+    EXPECT_ERROR(sheaf_wait(ex_, ticket, -1), SHEAF_ERR_UNSUPPORTED, "capture");
+    EXPECT_ERROR(sheaf_sync(ex_), SHEAF_ERR_UNSUPPORTED, "capture");
+    EXPECT_ERROR(sheaf_mem_copy(ex_, base, base + 64, 64), SHEAF_ERR_UNSUPPORTED, "capture");
+    EXPECT_OK(recordable.post(ex_, base));
+  });
+  replay();
+  EXPECT_OK(sheaf_wait(ex_, ticket, -1));
+  EXPECT_TRUE(recordable.matches(download(), recordable.expected()));
+}
+
+TEST_P(OnGpu, WorkBesideACaptureLeavesItValid) {
+  Random random = seeded_random();
+  Trial trial(SHEAF_INT32, SHEAF_MAX, SHEAF_SOURCES_BY_VALUE + 1, 100, Layout::kListed);
+  uint8_t* base = upload(trial.fill(random).image);
+  void* other = driver_->create_stream();
+  EXPECT_NO_THROW(driver_->capture(other, [&] {
+    sheaf_ticket_t ticket = 0;
+    driver_->copy(other, base, base + 64, 64);
+    EXPECT_OK(trial.post(ex_, base));
+    EXPECT_OK(sheaf_mark(ex_, &ticket));
+    EXPECT_OK(sheaf_wait(ex_, ticket, -1));
+    EXPECT_OK(sheaf_sync(ex_));
+  }));
+  driver_->destroy_stream(other);
+  EXPECT_TRUE(trial.matches(download(), trial.expected()));
+}
+
+}  // namespace
+}  // namespace sheaf::test

@@ -1,0 +1,82 @@
+#include "support/driver.h"
+
+#include <sheaf/kernel/vendor.h>
+#include <sheaf/sheaf.h>
+
+#include <memory>
+#include <thread>
+
+#define MUST(name, ...) must(SHEAF_GPU(name)(__VA_ARGS__), #name)
+
+namespace sheaf::test {
+namespace {
+
+using Stream = SHEAF_GPU(Stream_t);
+
+void must(SHEAF_GPU(Error_t) error, const std::string& call) {
+  if (error == SHEAF_GPU(Success)) return;
+  throw std::runtime_error(call + " failed: " + SHEAF_GPU(GetErrorString)(error));
+}
+
+void wait_until_open(Stream, SHEAF_GPU(Error_t), void* open) {
+  while (!*static_cast<std::atomic<bool>*>(open)) std::this_thread::yield();
+}
+
+struct Graph {
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() {
+    if (runnable != nullptr) static_cast<void>(SHEAF_GPU(GraphExecDestroy)(runnable));
+    if (recorded != nullptr) static_cast<void>(SHEAF_GPU(GraphDestroy)(recorded));
+  }
+  SHEAF_GPU(Graph_t) recorded = nullptr;
+  SHEAF_GPU(GraphExec_t) runnable = nullptr;
+};
+
+class VendorDriver final : public Driver {
+ public:
+  int current_device() const override {
+    int device = 0;
+    MUST(GetDevice, &device);
+    return device;
+  }
+  void set_device(int device) const override { MUST(SetDevice, device); }
+
+  void* create_stream() const override {
+    Stream stream = nullptr;
+    MUST(StreamCreateWithFlags, &stream, SHEAF_GPU(StreamNonBlocking));
+    return stream;
+  }
+  void destroy_stream(void* stream) const override {
+    MUST(StreamDestroy, static_cast<Stream>(stream));
+  }
+  void synchronize(void* stream) const override {
+    MUST(StreamSynchronize, static_cast<Stream>(stream));
+  }
+  void copy(void* stream, void* dst, const void* src, size_t bytes) const override {
+    MUST(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), static_cast<Stream>(stream));
+  }
+  void hold(void* stream, std::atomic<bool>* open) const override {
+    MUST(StreamAddCallback, static_cast<Stream>(stream), wait_until_open, open, 0);
+  }
+
+  std::function<void()> capture(void* handle, const std::function<void()>& record) const override {
+    auto* stream = static_cast<Stream>(handle);
+    const auto graph = std::make_shared<Graph>();
+    MUST(StreamBeginCapture, stream, SHEAF_GPU(StreamCaptureModeGlobal));
+    record();
+    MUST(StreamEndCapture, stream, &graph->recorded);
+    MUST(GraphInstantiateWithFlags, &graph->runnable, graph->recorded, 0);
+    return [graph, stream] { MUST(GraphLaunch, graph->runnable, stream); };
+  }
+};
+
+}  // namespace
+
+extern "C" SHEAF_API const Driver* sheaf_test_driver() {
+  static const VendorDriver driver;
+  return &driver;
+}
+
+}  // namespace sheaf::test

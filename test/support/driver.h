@@ -1,0 +1,45 @@
+// What an application does with a GPU runtime, behind one interface. driver.cu is built once per
+// vendor as a module, so that the tests and benchmarks link no GPU library themselves.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+namespace sheaf::test {
+
+// Any failure throws.
+class Driver {
+ public:
+  virtual int current_device() const = 0;
+  virtual void set_device(int device) const = 0;
+
+  virtual void* create_stream() const = 0;
+  virtual void destroy_stream(void* stream) const = 0;
+  virtual void synchronize(void* stream) const = 0;
+  virtual void copy(void* stream, void* dst, const void* src, size_t bytes) const = 0;
+  // Later work on the stream waits until `open` is true.
+  virtual void hold(void* stream, std::atomic<bool>* open) const = 0;
+
+  // Records what `record` posts, in the strictest capture mode. The result replays it.
+  virtual std::function<void()> capture(void* stream, const std::function<void()>& record) const = 0;
+
+ protected:
+  ~Driver() = default;
+};
+
+// `vendor` is cuda, hip or sim. The module lies in $SHEAF_TEST_DRIVERS, or on the library path.
+inline const Driver& load_driver(const std::string& vendor) {
+  const char* directory = secure_getenv("SHEAF_TEST_DRIVERS");
+  const std::string path =
+      (directory != nullptr ? directory + std::string("/") : "") + "driver_" + vendor + ".so";
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, "sheaf_test_driver") : nullptr;
+  if (entry == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe)
+  return *reinterpret_cast<const Driver* (*)()>(entry)();
+}
+
+}  // namespace sheaf::test

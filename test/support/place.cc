@@ -1,0 +1,119 @@
+#include "support/place.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace sheaf::test {
+namespace {
+
+template <class Predicate>
+std::vector<Place> places_where(Predicate predicate) {
+  std::vector<Place> chosen;
+  for (const Place& place : places()) {
+    if (predicate(place)) chosen.push_back(place);
+  }
+  return chosen;
+}
+
+void must(sheaf_status_t status) {
+  if (status != SHEAF_OK) throw std::runtime_error(sheaf_last_error());
+}
+
+}  // namespace
+
+void PrintTo(const Place& place, std::ostream* out) { *out << place.name; }
+
+std::vector<Place> places() {
+  // The simulator stands in for CUDA, through SHEAF_CUDA_MODULE.
+  const std::vector<Place> known = {
+      {"cpu_null", false, SHEAF_CPU, SHEAF_MODE_DIRECT, "", true},
+      {"cpu_direct", true, SHEAF_CPU, SHEAF_MODE_DIRECT, "", true},
+      {"cuda_direct", true, SHEAF_CUDA, SHEAF_MODE_DIRECT, "cuda", false},
+      {"hip_direct", true, SHEAF_HIP, SHEAF_MODE_DIRECT, "hip", false},
+      {"sim_direct", true, SHEAF_CUDA, SHEAF_MODE_DIRECT, "sim", true},
+  };
+  const char* setting = secure_getenv("SHEAF_TEST_PLACES");
+  std::istringstream prefixes(setting != nullptr ? setting : "cpu,cuda,hip");
+  std::vector<Place> chosen;
+  for (std::string prefix; std::getline(prefixes, prefix, ',');) {
+    std::copy_if(known.begin(), known.end(), std::back_inserter(chosen),
+                 [&](const Place& place) { return place.name.rfind(prefix, 0) == 0; });
+  }
+  return chosen;
+}
+
+sheaf_executor_params_t params_for(const Place& place) {
+  sheaf_executor_params_t params{};
+  params.size = sizeof params;
+  params.backend = place.backend;
+  params.mode = place.mode;
+  return params;
+}
+
+void OnPlace::SetUp() {
+  const Place& place = GetParam();
+  char device[256] = "";
+  const sheaf_status_t found = sheaf_device_name(place.backend, 0, device, sizeof device);
+  // Unsupported is an instruction set that this processor lacks. The simulator is always there.
+  if ((found == SHEAF_ERR_NO_DEVICE || found == SHEAF_ERR_UNSUPPORTED) && place.vendor != "sim") {
+    GTEST_SKIP() << sheaf_last_error();
+  }
+  ASSERT_OK(found);
+  ASSERT_EQ(place.vendor == "sim", std::string(device) == "Sheaf simulator") << device;
+
+  sheaf_executor_params_t params = params_for(place);
+  if (!place.vendor.empty()) {
+    driver_ = &load_driver(place.vendor);
+    params.stream = stream_ = driver_->create_stream();
+  }
+  if (place.has_executor) {
+    ASSERT_OK(sheaf_executor_create(&params, &ex_));
+  }
+}
+
+void OnPlace::TearDown() {
+  EXPECT_OK(sheaf_mem_free(ex_, block_));
+  EXPECT_OK(sheaf_executor_destroy(ex_));
+  if (stream_ != nullptr) driver_->destroy_stream(stream_);
+}
+
+uint8_t* OnPlace::upload(const Bytes& image) {
+  if (image.size() > capacity_) {
+    must(sheaf_mem_free(ex_, std::exchange(block_, nullptr)));
+    capacity_ = image.size();
+    must(sheaf_mem_alloc(ex_, capacity_ + 256, &block_));
+    image_ = static_cast<uint8_t*>(block_) + (0 - reinterpret_cast<uintptr_t>(block_)) % 256;
+  }
+  image_bytes_ = image.size();
+  must(sheaf_mem_copy(ex_, image_, image.data(), image_bytes_));
+  return image_;
+}
+
+Bytes OnPlace::download() {
+  Bytes image(image_bytes_);
+  must(sheaf_mem_copy(ex_, image.data(), image_, image_bytes_));
+  return image;
+}
+
+testing::AssertionResult OnPlace::agrees(const Trial& trial) {
+  return gives_image(trial, trial.expected());
+}
+
+testing::AssertionResult OnPlace::gives_image(const Trial& trial, const Bytes& wanted) {
+  const testing::AssertionResult posted = gives(trial.post(ex_, upload(trial.image)), SHEAF_OK);
+  return posted ? trial.matches(download(), wanted) : posted;
+}
+
+INSTANTIATE_TEST_SUITE_P(, OnPlace, testing::ValuesIn(places()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, OnGpu, testing::ValuesIn(places_where([](const Place& place) {
+                           return !place.vendor.empty();
+                         })),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, OnHostMemory, testing::ValuesIn(places_where([](const Place& place) {
+                           return place.sees_host_memory;
+                         })),
+                         testing::PrintToStringParamName());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OnGpu);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OnHostMemory);
+
+}  // namespace sheaf::test
