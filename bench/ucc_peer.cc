@@ -141,7 +141,7 @@ void register_ucc(Rig& rig) {
     benchmark::AddCustomContext("ucc", dlerror());  // NOLINT(concurrency-mt-unsafe)
     return;
   }
-  benchmark::AddCustomContext("ucc", UCC_VERSION_STRING);
+  benchmark::AddCustomContext("peer", "UCC " UCC_VERSION_STRING);
   for (const Pair& pair : {Pair{SHEAF_FLOAT32, SHEAF_SUM, UCC_DT_FLOAT32, UCC_OP_SUM},
                            Pair{SHEAF_BFLOAT16, SHEAF_SUM, UCC_DT_BFLOAT16, UCC_OP_SUM},
                            Pair{SHEAF_FLOAT64, SHEAF_MAX, UCC_DT_FLOAT64, UCC_OP_MAX},

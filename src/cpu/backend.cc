@@ -21,6 +21,7 @@ bool in_place(const Fold& fold, const Sources& sources) {
 template <class Sources>
 Traffic choose_traffic(const Machine& chosen, const Fold& fold, const Sources& sources) {
   if (fold.bytes * (fold.n_sources + 1) < chosen.streaming_bytes) return Traffic::kCached;
+  // In place, the loads have brought each line into the cache anyway.
   return in_place(fold, sources) ? Traffic::kCached : Traffic::kStreamed;
 }
 

@@ -2,7 +2,19 @@
 // Included once per target, inside its namespace.
 
 constexpr size_t kCacheLine = 64;
-constexpr size_t kPrefetchDistance = 1024;
+constexpr size_t kPrefetchDistance = 320;
+
+// Within the caches, long steps spread the cost of the loop over sources. Beyond them, a step of one
+// line keeps the most streams in flight.
+template <class Codec>
+constexpr size_t units_per_step(Cached) {
+  constexpr size_t kRegisters = 8;
+  return kRegisters * kVectorBytes / (Codec::kParts * sizeof(typename Codec::Accumulator));
+}
+template <class Codec>
+constexpr size_t units_per_step(Streamed) {
+  return (kCacheLine + Codec::kBytes - 1) / Codec::kBytes;
+}
 
 template <size_t kBytes>
 HWY_INLINE void look_ahead(Cached, const uint8_t*) {}
@@ -14,6 +26,14 @@ HWY_INLINE void look_ahead(Streamed, const uint8_t* address) {
   }
 }
 
+// Makes the compiler address a step as one register plus constants. Left alone, g++ spends a
+// register on each vector's offset, and spills the loop's own.
+template <class T>
+HWY_INLINE T* step_base(T* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
 // Folds kUnits units at `offset` in the sources, and stores them at `out`.
 template <class R, size_t kUnits, class Traffic, class Sources>
 HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sources, size_t offset,
@@ -23,7 +43,7 @@ HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sour
   const typename R::Op op{};
   typename Codec::Accumulator results[kUnits * kParts];
 
-  const uint8_t* in = source(sources, 0) + offset;
+  const uint8_t* in = step_base(source(sources, 0) + offset);
   look_ahead<kUnits * Codec::kBytes>(traffic, in);
   SHEAF_UNROLL
   for (size_t u = 0; u < kUnits; ++u) Codec::load(in + u * Codec::kBytes, results + u * kParts);
@@ -31,7 +51,7 @@ HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sour
   for (auto& result : results) result = enter(op, result);
 
   for (size_t j = 1; j < fold.n_sources; ++j) {
-    in = source(sources, j) + offset;
+    in = step_base(source(sources, j) + offset);
     look_ahead<kUnits * Codec::kBytes>(traffic, in);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u) {
@@ -56,18 +76,17 @@ HWY_NOINLINE void fold_unit(const Fold& fold, const Sources& sources, size_t off
   fold_step<R, 1>(Cached{}, fold, sources, offset, out);
 }
 
-// Takes as many whole steps as fit before `end`, and returns where it stopped. The task comes by
-// value, so that the compiler knows that no store changes it.
+// Takes as many whole steps as fit before `end`, and returns where it stopped.
 template <class R, class Traffic, class Sources>
-HWY_INLINE size_t fold_steps(Traffic traffic, const Fold fold, const Sources sources, size_t offset,
-                             size_t end) {
-  using Codec = CodecOf<R>;
-  constexpr size_t kRegisters = 8;
-  constexpr size_t kUnits =
-      kRegisters * kVectorBytes / (Codec::kParts * sizeof(typename Codec::Accumulator));
-  constexpr size_t kStep = kUnits * Codec::kBytes;
-  for (; offset + kStep <= end; offset += kStep) {
-    fold_step<R, kUnits>(traffic, fold, sources, offset, fold.dst + offset);
+HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources& layout,
+                               size_t offset, size_t end) {
+  constexpr size_t kUnits = units_per_step<CodecOf<R>>(Traffic{});
+  constexpr size_t kStep = kUnits * CodecOf<R>::kBytes;
+  // Copies, so that the compiler knows that no store changes them.
+  const Fold fold = task;
+  const Sources sources = layout;
+  for (size_t steps = (end - offset) / kStep; steps != 0; --steps, offset += kStep) {
+    fold_step<R, kUnits>(traffic, fold, sources, offset, step_base(fold.dst + offset));
   }
   return offset;
 }
@@ -92,7 +111,12 @@ void fold_vectors(const Fold& fold, const Sources& sources, cpu::Traffic traffic
   if (has_head) fold_unit<R>(fold, sources, 0, head);
   if (has_tail) fold_unit<R>(fold, sources, bytes - kUnit, tail);
 
-  if (traffic == cpu::Traffic::kStreamed && aligns && bytes > kPrefetchDistance) {
+  if (traffic == cpu::Traffic::kStreamed && aligns && bytes > 2 * kPrefetchDistance) {
+    // Each step should fill whole lines.
+    for (; kUnit < kCacheLine && reinterpret_cast<uintptr_t>(fold.dst + offset) % kCacheLine != 0;
+         offset += kUnit) {
+      fold_unit<R>(fold, sources, offset, fold.dst + offset);
+    }
     offset = fold_steps<R>(Streamed{}, fold, sources, offset, bytes - kPrefetchDistance);
     hwy::FlushStream();
   }

@@ -99,7 +99,7 @@ SHEAF_INLINE V quotient(SignedKind, V sum, const Finish& finish) {
 
 template <class V, size_t N>
 SHEAF_INLINE void apply_alpha(V (&results)[N], const Finish& finish) {
-  if (!finish.scales) return;
+  if (__builtin_expect(!finish.scales, 1)) return;
   SHEAF_UNROLL
   for (V& x : results) x = scaled(x, finish.alpha);
 }
@@ -122,7 +122,7 @@ SHEAF_INLINE void leave(AnyOp, AnyKind, V (&results)[N], const Finish& finish) {
 }
 template <class V, size_t N>
 SHEAF_INLINE void leave(Sum, RealKind, V (&results)[N], const Finish& finish) {
-  if (finish.divisor != 1) {
+  if (__builtin_expect(finish.divisor != 1, 0)) {
     SHEAF_UNROLL
     for (V& x : results) x = divide(x, splat(x, finish.divisor));
   }
