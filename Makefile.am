@@ -23,3 +23,4 @@ include src/gpu/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
 include bench/Makefile.inc
+include test/kit/Makefile.inc

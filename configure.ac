@@ -57,6 +57,8 @@ SHEAF_OPTIONAL_PACKAGE([gtest], [GTEST], [gtest >= 1.10], [the tests], [libgtest
 SHEAF_OPTIONAL_PACKAGE([benchmark], [BENCHMARK], [benchmark >= 1.6], [the benchmarks],
   [libbenchmark-dev])
 SHEAF_CHECK_UCC
+AM_CONDITIONAL([BUILDS_KIT],
+  [test "$gtest_summary" = yes && test "$benchmark_summary" = yes && test -z "$SANITIZE"])
 
 AC_CONFIG_FILES([Makefile sheaf.pc test/environment.sh])
 AC_OUTPUT

@@ -13,7 +13,9 @@ void race_layouts(benchmark::State& state, Rig& rig, const Shape& shape) {
   enum { kListed, kPacked, kGapped, kCopy };
   const Race race(state, rig, {gapped.listed(), packed.strided(), gapped.strided(), packed.copy()});
 
-  const auto speed = [&](size_t contender) { return shape.bytes_moved() / race.seconds(contender); };
+  const auto speed = [&](size_t contender) {
+    return shape.bytes_moved() / race.seconds(contender);
+  };
   for (const auto& [name, contender] :
        {std::pair{"listed", kListed}, {"packed", kPacked}, {"gapped", kGapped}}) {
     state.counters[name + std::string("_B/s")] = speed(contender);
@@ -52,9 +54,9 @@ void register_layouts(Rig& rig) {
 void register_bandwidth(Rig& rig) {
   const size_t bytes = rig.is_gpu() ? 256 << 20 : 32 << 20;  // beyond the caches
   const auto add = [&rig](const std::string& measure, const Shape& shape, size_t gap) {
-    register_race(measure + "/" + rig.name() + "/" + shape.name(), [=, &rig](benchmark::State& state) {
-      race_copy(state, rig, shape, gap, measure);
-    });
+    register_race(
+        measure + "/" + rig.name() + "/" + shape.name(),
+        [=, &rig](benchmark::State& state) { race_copy(state, rig, shape, gap, measure); });
   };
   for (const sheaf_dtype_t dtype : {SHEAF_FLOAT32, SHEAF_BFLOAT16}) {
     for (size_t n_sources = 2; n_sources <= 8; ++n_sources) {

@@ -31,7 +31,8 @@ void record_layouts(const std::string& cell, double listed, double packed, doubl
 void print_summary() {
   if (!layout_rows.empty()) {
     std::printf("\nGB/s read and written, and the share of a plain copy's bandwidth\n");
-    std::printf("%-32s %16s %16s %16s\n", "", "list of pointers", "packed block", "block with gaps");
+    std::printf("%-32s %16s %16s %16s\n", "", "list of pointers", "packed block",
+                "block with gaps");
   }
   for (const LayoutRow& row : layout_rows) {
     std::printf("%-32s", row.cell.c_str());

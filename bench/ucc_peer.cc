@@ -63,7 +63,8 @@ class Ucc {
                                                                   &params, config, &lib_));
     find<decltype(ucc_lib_config_release)>("ucc_lib_config_release")(config);
     const ExecutorParams executor;
-    must_ucc(find<ucc_status_t(const void*, void**)>("ucc_ee_executor_init")(&executor, &executor_));
+    must_ucc(
+        find<ucc_status_t(const void*, void**)>("ucc_ee_executor_init")(&executor, &executor_));
     must_ucc(find<ucc_status_t(void*, void*)>("ucc_ee_executor_start")(executor_, nullptr));
   }
 

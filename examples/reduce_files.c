@@ -17,6 +17,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* There is one thread. NOLINTBEGIN(concurrency-mt-unsafe) */
+
 enum { kBufferBytes = 16 << 20, kFailed = 1, kBadUsage = 2 };
 
 static const char kUsage[] =
@@ -256,3 +258,5 @@ int main(int argc, char** argv) {
   must(sheaf_executor_destroy(ex));
   return 0;
 }
+
+/* NOLINTEND(concurrency-mt-unsafe) */

@@ -65,3 +65,35 @@ test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_simulator_test_LDADD = $(gtest_ldadd) test/libsimulator.la
 test_simulator_test_LDFLAGS = -no-install
 endif
+
+# ---- What `make check` runs. Everything reports in the Test Anything Protocol. ----
+
+TEST_EXTENSIONS = .test .run
+AM_TESTS_ENVIRONMENT = . ./test/environment.sh;
+TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+RUN_LOG_DRIVER = $(TEST_LOG_DRIVER)
+RUN_LOG_COMPILER = $(top_srcdir)/test/scripts/run_gtest
+TESTS =
+EXTRA_DIST += test/scripts test/machine_code
+
+# A run is only a name, which run_gtest turns into a program and its settings.
+test/runs/%.run:
+	@$(MKDIR_P) $(@D) && touch $@
+
+if HAVE_GTEST
+TESTS += test/runs/sim.run test/runs/simulator.run test/runs/cpu.run test/runs/host.run \
+  test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run
+if !SANITIZED
+TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run \
+  test/runs/neon.run test/scripts/planted_fault.test
+endif
+endif
+
+TESTS += test/scripts/examples.test test/scripts/settings.test
+if !SANITIZED
+TESTS += test/scripts/install.test test/scripts/rules.test test/machine_code/cuda.test \
+  test/machine_code/hip.test
+endif
+
+clean-local:
+	rm -rf test/planted test/runs

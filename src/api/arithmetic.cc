@@ -25,8 +25,8 @@ void set_reciprocal(uint64_t divisor, int width, kernel::Finish* finish) {
 [[gnu::noinline]] Status plan_integer(const catalog::Type& type, unsigned op, double alpha,
                                       Fold* fold) {
   if (op != SHEAF_SUM && op != SHEAF_AVG) {
-    return fail(SHEAF_ERR_INVALID_ARG, "alpha is %.17g; %s with %s takes only 1.0", alpha, type.name,
-                catalog::op_name(op));
+    return fail(SHEAF_ERR_INVALID_ARG, "alpha is %.17g; %s with %s takes only 1.0", alpha,
+                type.name, catalog::op_name(op));
   }
   const double whole = std::round(1.0 / alpha);
   if (!(whole >= 1 && whole <= static_cast<double>(kLargestDivisor) && 1.0 / whole == alpha)) {

@@ -57,10 +57,10 @@ struct Operators {
 };
 
 inline constexpr Operators kOperators{
-    Named<Sum>{"sum"},         Named<Prod>{"prod"},       Named<Min>{"min"},
-    Named<Max>{"max"},         Named<Avg>{"avg"},         Named<LogicalAnd>{"land"},
-    Named<LogicalOr>{"lor"},   Named<LogicalXor>{"lxor"}, Named<BitAnd>{"band"},
-    Named<BitOr>{"bor"},       Named<BitXor>{"bxor"}};
+    Named<Sum>{"sum"},       Named<Prod>{"prod"},       Named<Min>{"min"},
+    Named<Max>{"max"},       Named<Avg>{"avg"},         Named<LogicalAnd>{"land"},
+    Named<LogicalOr>{"lor"}, Named<LogicalXor>{"lxor"}, Named<BitAnd>{"band"},
+    Named<BitOr>{"bor"},     Named<BitXor>{"bxor"}};
 constexpr size_t kOpCount = kOperators.names.size();
 
 // ---- Types, in the order of sheaf_dtype_t ----

@@ -6,12 +6,12 @@
 #include <cstddef>
 
 // Leaves the function with the status of `call`, unless that is SHEAF_OK.
-#define SHEAF_TRY(call)                                  \
-  do {                                                   \
-    const sheaf_status_t sheaf_status_ = (call);         \
+#define SHEAF_TRY(call)                                   \
+  do {                                                    \
+    const sheaf_status_t sheaf_status_ = (call);          \
     if (__builtin_expect(sheaf_status_ != SHEAF_OK, 0)) { \
-      return sheaf_status_;                              \
-    }                                                    \
+      return sheaf_status_;                               \
+    }                                                     \
   } while (false)
 
 namespace sheaf {

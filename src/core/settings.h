@@ -8,7 +8,8 @@ namespace sheaf {
 // The value of `variable`, or nullptr if it is unset or empty, or the program is set-user-ID.
 const char* read_setting(const char* variable);
 
-// Finds the value of `variable` among `choices`, whatever its letter case. The default is the first.
+// Finds the value of `variable` among `choices`, whatever its letter case. The default is the
+// first.
 Status read_choice(const char* variable, const char* const* choices, size_t n_choices,
                    size_t* chosen);
 

@@ -86,7 +86,8 @@ HWY_INLINE V minimum(IntegerKind, V a, V b) {
   return hn::Min(a, b);
 }
 #if HWY_ARCH_X86
-// The instruction returns its second operand for zeros and NaNs; the union of both orders is IEEE's.
+// The instruction returns its second operand for zeros and NaNs; the union of both orders is
+// IEEE's.
 template <class V>
 HWY_INLINE V minimum(RealKind, V a, V b) {
   return bit_or(hn::Min(a, b), hn::Min(b, a));

@@ -4,8 +4,8 @@
 constexpr size_t kCacheLine = 64;
 constexpr size_t kPrefetchDistance = 320;
 
-// Within the caches, long steps spread the cost of the loop over sources. Beyond them, a step of one
-// line keeps the most streams in flight.
+// Within the caches, long steps spread the cost of the loop over sources. Beyond them, a step of
+// one line keeps the most streams in flight.
 template <class Codec>
 constexpr size_t units_per_step(Cached) {
   constexpr size_t kRegisters = 8;

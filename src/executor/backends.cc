@@ -59,7 +59,8 @@ class Module {
     const std::string directory = library_directory();
     const std::string file = std::string("/libsheaf_") + name + ".so";
     // Where it is installed, then where it is built.
-    for (const std::string& path : {directory + "/sheaf" + file, directory + file}) {
+    const std::string paths[] = {directory + "/sheaf" + file, directory + file};
+    for (const std::string& path : paths) {
       if (access(path.c_str(), F_OK) == 0) return open(name, path.c_str());
     }
     return fail(SHEAF_ERR_NO_DEVICE, "the %s back end is not built: there is no %s/sheaf%s", name,
@@ -109,8 +110,8 @@ Status find_backend(unsigned id, const Backend** backend) {
 
 Status find_device(unsigned id, int* device, const Backend** backend) {
   if (*device < SHEAF_CURRENT_DEVICE) {
-    return fail(SHEAF_ERR_INVALID_ARG, "device is %d; it must be an ordinal or SHEAF_CURRENT_DEVICE",
-                *device);
+    return fail(SHEAF_ERR_INVALID_ARG,
+                "device is %d; it must be an ordinal or SHEAF_CURRENT_DEVICE", *device);
   }
   SHEAF_TRY(find_backend(id, backend));
   int count = 0;

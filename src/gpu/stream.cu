@@ -41,7 +41,8 @@ class GpuStream final : public Stream {
     SHEAF_TRY(scope.enter(device_));
     const RelaxedCapture relaxed;
     const Status status = SHEAF_RUNTIME(Malloc, memory, bytes);
-    return status == SHEAF_OK ? status : fail(status, "bytes is %zu, and %s", bytes, message_buffer());
+    return status == SHEAF_OK ? status
+                              : fail(status, "bytes is %zu, and %s", bytes, message_buffer());
   }
 
   Status release(void* memory) override {
@@ -54,7 +55,8 @@ class GpuStream final : public Stream {
 
   Status copy(void* dst, const void* src, size_t bytes) override {
     return outside_capture("sheaf_mem_copy", [&] {
-      SHEAF_TRY(SHEAF_RUNTIME(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), site_.stream));
+      SHEAF_TRY(
+          SHEAF_RUNTIME(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), site_.stream));
       return drain();
     });
   }

@@ -13,8 +13,7 @@ Status Tickets::issue(NativeStream stream, Ticket* ticket) {
   if (spare_.empty()) SHEAF_TRY(retire(done_ + pending_.size()));
   if (spare_.empty()) {
     std::list<Event> created(1);
-    SHEAF_TRY(
-        SHEAF_RUNTIME(EventCreateWithFlags, &created.front(), SHEAF_GPU(EventDisableTiming)));
+    SHEAF_TRY(SHEAF_RUNTIME(EventCreateWithFlags, &created.front(), SHEAF_GPU(EventDisableTiming)));
     spare_.swap(created);
   }
   SHEAF_TRY(SHEAF_RUNTIME(EventRecord, spare_.front(), stream));

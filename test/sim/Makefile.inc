@@ -49,6 +49,3 @@ test_module_planted_la_DEPENDENCIES = test/planted/launch_strided.lo \
 test_module_planted_la_LIBADD = $(test_module_planted_la_DEPENDENCIES)
 test_module_planted_la_LDFLAGS = $(uninstalled_module_flags)
 endif
-
-clean-local:
-	rm -rf test/planted

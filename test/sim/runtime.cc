@@ -9,10 +9,10 @@
 #include "sim/device.h"
 #include "sim/work_queue.h"
 
-#define SIM_TRY(call)                             \
-  do {                                            \
-    const simError_t error = (call);              \
-    if (error != simSuccess) return error;        \
+#define SIM_TRY(call)                      \
+  do {                                     \
+    const simError_t error = (call);       \
+    if (error != simSuccess) return error; \
   } while (false)
 
 struct SimGraph {

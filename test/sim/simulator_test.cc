@@ -142,8 +142,9 @@ TEST_F(Simulator, AMissingKernelImageSaysWhatToDo) {
   ASSERT_OK(create());
   int value = 1;
   sim::fail_after(1, simErrorNoKernelImageForDevice);
-  EXPECT_ERROR(sheaf_reduce_strided(ex_, &value, &value, &value, 1, 0, 1, SHEAF_INT32, SHEAF_SUM, 1),
-               SHEAF_ERR_UNSUPPORTED, "architecture list");
+  EXPECT_ERROR(
+      sheaf_reduce_strided(ex_, &value, &value, &value, 1, 0, 1, SHEAF_INT32, SHEAF_SUM, 1),
+      SHEAF_ERR_UNSUPPORTED, "architecture list");
 }
 
 TEST_F(Simulator, EventsAreReused) {

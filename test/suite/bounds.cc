@@ -26,7 +26,9 @@ class GuardedBuffer {
   ~GuardedBuffer() { munmap(map_, 3 * kBytes); }
 
   uint8_t* begin() const { return map_ + kBytes; }
-  uint8_t* place(size_t bytes, bool at_end) const { return begin() + (at_end ? kBytes - bytes : 0); }
+  uint8_t* place(size_t bytes, bool at_end) const {
+    return begin() + (at_end ? kBytes - bytes : 0);
+  }
 
  private:
   uint8_t* map_;
@@ -76,7 +78,7 @@ size_t host_bytes_available() {
   return available;
 }
 
-// Tests that need over 1 GiB. Only large.test selects them.
+// Tests that need over 1 GiB. Only the runs named `large` select them.
 class Large : public OnPlace {};
 
 INSTANTIATE_TEST_SUITE_P(, Large, testing::ValuesIn(places()), testing::PrintToStringParamName());
@@ -113,7 +115,8 @@ TEST_P(Large, CountAndStrideBeyond32Bits) {
   const void* srcs[] = {ones, twos};
   EXPECT_OK(sheaf_reduce(ex_, ones, srcs, 2, kCount, SHEAF_UINT8, SHEAF_SUM, 1));
   EXPECT_TRUE(holds(ones, 3));
-  EXPECT_OK(sheaf_reduce_strided(ex_, twos, ones, ones, 2, kCount, kCount, SHEAF_UINT8, SHEAF_SUM, 1));
+  EXPECT_OK(
+      sheaf_reduce_strided(ex_, twos, ones, ones, 2, kCount, kCount, SHEAF_UINT8, SHEAF_SUM, 1));
   EXPECT_TRUE(holds(twos, 8));
   EXPECT_OK(sheaf_mem_free(ex_, block));
 }

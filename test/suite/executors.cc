@@ -60,7 +60,8 @@ TEST_P(OnPlace, ThreadsShareAnExecutor) {
     threads.emplace_back([this, ones, sum = ones + t * kBytes] {
       for (int round = 0; round < kRounds; ++round) {
         sheaf_ticket_t ticket = 0;
-        EXPECT_OK(sheaf_reduce_strided(ex_, sum, sum, ones, 1, 0, kBytes, SHEAF_UINT8, SHEAF_SUM, 1));
+        EXPECT_OK(
+            sheaf_reduce_strided(ex_, sum, sum, ones, 1, 0, kBytes, SHEAF_UINT8, SHEAF_SUM, 1));
         EXPECT_OK(sheaf_mark(ex_, &ticket));
         if (round % 10 == 0) {
           EXPECT_OK(sheaf_wait(ex_, ticket, -1));

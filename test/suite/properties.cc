@@ -119,7 +119,8 @@ TEST_P(OnPlace, SeveralMegabytes) {
 }
 
 TEST_P(OnPlace, EveryPairOfBytes) {
-  for (const sheaf_dtype_t dtype : {SHEAF_INT8, SHEAF_UINT8, SHEAF_FLOAT8_E4M3, SHEAF_FLOAT8_E5M2}) {
+  for (const sheaf_dtype_t dtype :
+       {SHEAF_INT8, SHEAF_UINT8, SHEAF_FLOAT8_E4M3, SHEAF_FLOAT8_E5M2}) {
     for (const sheaf_op_t op : oracle::operators_for(dtype)) {
       Trial trial(dtype, op, 2, 65536, Layout::kListed);
       for (size_t i = 0; i < trial.count; ++i) {

@@ -25,7 +25,8 @@ class Driver {
   virtual void hold(void* stream, std::atomic<bool>* open) const = 0;
 
   // Records what `record` posts, in the strictest capture mode. The result replays it.
-  virtual std::function<void()> capture(void* stream, const std::function<void()>& record) const = 0;
+  virtual std::function<void()> capture(void* stream,
+                                        const std::function<void()>& record) const = 0;
 
  protected:
   ~Driver() = default;

@@ -38,7 +38,8 @@ void draw(Mix mix, sheaf_dtype_t part, Random& random, uint8_t* out) {
     bits = patterns[bits / 2 % std::size(patterns)];
   }
   // Floats become subnormal or nearly so; integers get one bit or none.
-  if (mix == Mix::kTiny) bits = integer ? (bits & 1) << (bits / 2 % 64) : bits & (sign | ((sign >> (size + 3)) - 1));
+  if (mix == Mix::kTiny)
+    bits = integer ? (bits & 1) << (bits / 2 % 64) : bits & (sign | ((sign >> (size + 3)) - 1));
   std::memcpy(out, &bits, size);
 }
 

@@ -34,8 +34,8 @@ SHEAF_INLINE auto to_float(Float16, Bits bits) {
   const Bits magnitude = shift_left<13>(bit_and(bits, splat(bits, 0x7FFF)));
   const Bits normal = add(magnitude, rebias);
   // Lends a subnormal the leading one that it lacks, then subtracts it.
-  const Bits subnormal = as_bits(
-      subtract(as_float(add(normal, exponent_one)), as_float(add(rebias, exponent_one))));
+  const Bits subnormal =
+      as_bits(subtract(as_float(add(normal, exponent_one)), as_float(add(rebias, exponent_one))));
   const Bits finite = if_less(magnitude, exponent_one, subnormal, normal);
   const Bits any = if_less(magnitude, splat(bits, 31 << 23), finite, add(normal, rebias));
   return as_float(bit_or(any, shift_left<16>(bit_and(bits, splat(bits, 0x8000)))));

@@ -22,8 +22,10 @@ struct Tuning {
   using Form = decltype(pack_form(R{}, typename R::Op{}));
   using Codec = scalar::CodecOf<Form>;
   static constexpr size_t kLanes = kPackBytes / sizeof(typename Form::Element);
+  static constexpr size_t kLaneBytes = sizeof(typename Codec::Accumulator);
 
-  static constexpr size_t kPacks = kLanes * sizeof(typename Codec::Accumulator) <= 32 ? 2 : 1;
+  // Arithmetic on 64 bits needs registers of its own.
+  static constexpr size_t kPacks = kLanes * kLaneBytes <= (kLaneBytes < 8 ? 32 : 16) ? 2 : 1;
   static constexpr uint32_t kSources = sizeof(Alignment) == kPackBytes ? 4 : 2;
 };
 

@@ -69,9 +69,9 @@ struct Shifted {
 // Single elements, in pieces as wide as their alignment allows.
 struct DeviceMemory {
   template <class T>
-  using Piece = std::conditional_t<
-      (alignof(T) <= 2), std::conditional_t<alignof(T) == 1, uint8_t, uint16_t>,
-      std::conditional_t<alignof(T) == 4, uint32_t, uint64_t>>;
+  using Piece =
+      std::conditional_t<(alignof(T) <= 2), std::conditional_t<alignof(T) == 1, uint8_t, uint16_t>,
+                         std::conditional_t<alignof(T) == 4, uint32_t, uint64_t>>;
   template <class T>
   using Pieces = Array<Piece<T>, sizeof(T) / sizeof(Piece<T>)>;
 

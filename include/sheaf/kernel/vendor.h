@@ -35,12 +35,16 @@
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define SHEAF_UNROLL _Pragma("unroll")
-#define SHEAF_UNROLL_BY_4 _Pragma("unroll 4")
 #elif defined(__HIP__) || defined(__CUDACC__) || defined(SHEAF_VENDOR_HEADER)
 #define SHEAF_UNROLL
-#define SHEAF_UNROLL_BY_4
 #else
 #define SHEAF_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+// For a loop of unknown length. HIP's compiler cannot do this to one that holds `rounded`.
+#if defined(__CUDA_ARCH__)
+#define SHEAF_UNROLL_BY_4 _Pragma("unroll 4")
+#else
 #define SHEAF_UNROLL_BY_4
 #endif
 
@@ -158,8 +162,8 @@ SHEAF_GPU(Error_t)
 launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, SHEAF_GPU(Stream_t) stream,
        const Arguments& arguments) {
   void* parameters[] = {const_cast<Arguments*>(&arguments)};
-  return SHEAF_GPU(LaunchKernel)(reinterpret_cast<const void*>(kernel), dim3(blocks),
-                                 dim3(threads), parameters, 0, stream);
+  return SHEAF_GPU(LaunchKernel)(reinterpret_cast<const void*>(kernel), dim3(blocks), dim3(threads),
+                                 parameters, 0, stream);
 }
 
 }  // namespace sheaf::kernel::vendor

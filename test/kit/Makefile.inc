@@ -1,0 +1,21 @@
+# The kit: one relocatable archive that tests and measures Sheaf on a GPU host.
+EXTRA_DIST += test/kit/pack test/kit/run test/kit/kit.test
+CLEANFILES += sheaf-kit.tar.gz
+
+kit_programs = sheaf_info test/suite_test test/host_test bench/sheaf_bench
+kit_libraries = libsheaf.la $(pkglib_LTLIBRARIES) $(filter test/driver_%,$(noinst_LTLIBRARIES))
+kit_scripts = $(srcdir)/test/kit/run $(srcdir)/test/scripts/run_gtest
+
+.PHONY: kit
+kit: sheaf-kit.tar.gz
+
+if BUILDS_KIT
+sheaf-kit.tar.gz: $(srcdir)/test/kit/pack $(kit_programs) $(kit_libraries) $(kit_scripts)
+	$(AM_V_GEN)$(srcdir)/test/kit/pack $@ $(kit_programs) $(kit_libraries) $(kit_scripts)
+
+check_DATA = sheaf-kit.tar.gz
+TESTS += test/kit/kit.test
+else
+sheaf-kit.tar.gz:
+	@echo "The kit needs a build with the tests and the benchmarks, and no sanitizer." >&2; exit 1
+endif
