@@ -2,33 +2,50 @@ exports_map = $(top_srcdir)/src/sheaf.map
 export_flags = -Wl,--version-script=$(exports_map)
 EXTRA_DIST += src/sheaf.map
 
+# The GPU modules include these too.
+core_headers = src/core/backend.h src/core/counters.h src/core/engine.h src/core/error.h \
+  src/core/patience.h src/core/stream.h src/core/task.h
+
 lib_LTLIBRARIES = libsheaf.la
 libsheaf_la_SOURCES = \
   src/api/arithmetic.cc src/api/arithmetic.h \
+  src/api/batch.cc \
   src/api/boundary.h \
+  src/api/describe.h \
   src/api/executor.cc \
   src/api/memory.cc \
   src/api/queries.cc \
   src/api/reduce.cc \
-  src/core/backend.h \
+  src/api/streams.cc \
+  $(core_headers) \
   src/core/catalog.h \
   src/core/float_mode.h \
   src/core/message_buffer.cc \
   src/core/settings.cc src/core/settings.h \
+  src/core/threads.cc src/core/threads.h \
   src/cpu/backend.cc src/cpu/backend.h \
+  src/cpu/engine.cc src/cpu/engine.h \
+  src/cpu/host_stream.cc src/cpu/host_stream.h \
   src/cpu/kernels.h \
   src/cpu/machine.cc src/cpu/machine.h \
   src/cpu/scalar_kernels.cc \
+  src/cpu/workers.cc src/cpu/workers.h \
   src/executor/backends.cc src/executor/backends.h \
-  src/executor/executor.cc src/executor/executor.h
+  src/executor/executor.cc src/executor/executor.h \
+  src/executor/executor_thread.cc src/executor/executor_thread.h \
+  src/executor/failure.h \
+  src/executor/process.cc src/executor/process.h \
+  src/executor/queue.h \
+  src/executor/queued_stream.cc src/executor/queued_stream.h
 libsheaf_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 libsheaf_la_LIBADD = src/liblisted.la src/libstrided.la src/liberror.la $(HWY_LIBS)
-libsheaf_la_LDFLAGS = -version-info 0:0:0 $(export_flags)
+# The library stays after a dlclose, since an executor's threads may still be in it.
+libsheaf_la_LDFLAGS = -version-info 0:0:0 $(export_flags) -Wl,-z,nodelete
 EXTRA_libsheaf_la_DEPENDENCIES = $(exports_map)
 
 # The GPU modules link this too.
 noinst_LTLIBRARIES += src/liberror.la
-src_liberror_la_SOURCES = src/core/error.cc src/core/error.h
+src_liberror_la_SOURCES = src/core/error.cc
 
 # One source, compiled once per layout so that the two build in parallel.
 simd_sources = src/cpu/simd_kernels.cc src/cpu/codecs-inl.h src/cpu/lanes-inl.h \

@@ -38,6 +38,7 @@ test_libsupport_la_SOURCES = \
   test/support/expect.h \
   test/support/main.cc \
   test/support/oracle.cc test/support/oracle.h \
+  test/support/tally.h \
   test/support/trial.cc test/support/trial.h
 test_libsupport_la_CPPFLAGS = $(test_cppflags) $(GTEST_CFLAGS)
 gtest_ldadd = test/libsupport.la libsheaf.la $(GTEST_LIBS)
@@ -45,22 +46,29 @@ gtest_ldadd = test/libsupport.la libsheaf.la $(GTEST_LIBS)
 check_PROGRAMS += test/suite_test test/host_test test/simulator_test
 test_suite_test_SOURCES = \
   test/suite/arguments.cc \
+  test/suite/batches.cc \
   test/suite/bounds.cc \
   test/suite/capture.cc \
   test/suite/executors.cc \
   test/suite/known_results.cc \
+  test/suite/process.cc \
   test/suite/properties.cc \
+  test/suite/queues.cc \
+  test/suite/resident.cc \
+  test/suite/streams.cc \
+  test/support/hold.cc test/support/hold.h \
   test/support/place.cc test/support/place.h
 test_suite_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_suite_test_LDADD = $(gtest_ldadd)
 test_suite_test_LDFLAGS = -no-install
 
-test_host_test_SOURCES = test/host/footprint.cc test/host/library.cc
+test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
+  test/host/heap.h test/host/queue.cc test/host/threads.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install
 
-test_simulator_test_SOURCES = test/sim/simulator_test.cc
+test_simulator_test_SOURCES = test/sim/engine_test.cc test/sim/fixture.h test/sim/simulator_test.cc
 test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_simulator_test_LDADD = $(gtest_ldadd) test/libsimulator.la
 test_simulator_test_LDFLAGS = -no-install
@@ -81,7 +89,8 @@ test/runs/%.run:
 	@$(MKDIR_P) $(@D) && touch $@
 
 if HAVE_GTEST
-TESTS += test/runs/sim.run test/runs/simulator.run test/runs/cpu.run test/runs/host.run \
+TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_direct.run \
+  test/runs/simulator.run test/runs/cpu.run test/runs/host.run \
   test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run
 if !SANITIZED
 TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run \

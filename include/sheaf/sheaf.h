@@ -87,9 +87,9 @@ typedef enum {
 /* ---- Executors: where work runs. NULL is the calling thread on the CPU: done on return. ---- */
 
 typedef enum {
-  SHEAF_MODE_DIRECT = 0, /* the calling thread does the work, or launches it on `stream` */
-  SHEAF_MODE_THREAD = 1,
-  SHEAF_MODE_PERSISTENT = 2,
+  SHEAF_MODE_DIRECT = 0,     /* the calling thread does the work, or launches it on `stream` */
+  SHEAF_MODE_THREAD = 1,     /* a thread of the executor's own does that */
+  SHEAF_MODE_PERSISTENT = 2, /* GPU only: that thread feeds small tasks to a resident kernel */
   SHEAF_MODE_SENTINEL = 0x7fffffff
 } sheaf_mode_t;
 
@@ -107,15 +107,15 @@ typedef struct {
   sheaf_mode_t mode;
   int device;       /* an ordinal, or SHEAF_CURRENT_DEVICE */
   void* stream;     /* GPU DIRECT only: a cudaStream_t or hipStream_t; NULL is the default stream */
-  unsigned workers; /* CPU threads, or resident blocks; DIRECT has none */
-  unsigned queue_depth; /* DIRECT has no queue */
+  unsigned workers; /* CPU threads (default 1), or resident blocks; DIRECT has none */
+  unsigned queue_depth; /* unfinished posts (default 1024); DIRECT has no queue */
   uint64_t flags;
 } sheaf_executor_params_t;
 
 SHEAF_API sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params,
                                                sheaf_executor_t** ex);
-/* Posted work still finishes; a DIRECT executor does not wait for its stream. The executor is gone
- * whatever the status, which reports an earlier failure. */
+/* Posted work still finishes, and this waits for it unless the mode is DIRECT. The executor is gone
+ * whatever the status, which reports its failure if it had one. */
 SHEAF_API sheaf_status_t sheaf_executor_destroy(sheaf_executor_t* ex);
 
 /* The ticket stands for everything posted so far. Once it reads SHEAF_OK, results are visible to
@@ -128,7 +128,22 @@ SHEAF_API sheaf_status_t sheaf_wait(sheaf_executor_t* ex, sheaf_ticket_t ticket,
 /* Marks, then waits with no limit. */
 SHEAF_API sheaf_status_t sheaf_sync(sheaf_executor_t* ex);
 
-/* ---- Reductions ---- */
+/* Each covers at least the work of the latest ticket that was seen to be done. */
+typedef struct {
+  size_t size;             /* set it to sizeof this struct, so that it can grow */
+  uint64_t tasks;          /* reductions and copies; each item of a batch is one */
+  uint64_t bytes;          /* that they write */
+  uint64_t launches;       /* of GPU kernels, the resident one included */
+  uint64_t relaunches;     /* of the resident kernel, after its first */
+  uint64_t queue_waits;    /* posts that found the queue full, and waited or gave SHEAF_ERR_BUSY */
+  uint64_t split_tasks;    /* offered to CPU workers in pieces */
+  uint64_t resident_tasks; /* given to the resident kernel */
+} sheaf_counters_t;
+
+SHEAF_API sheaf_status_t sheaf_executor_counters(const sheaf_executor_t* ex,
+                                                 sheaf_counters_t* counters);
+
+/* ---- Reductions and copies ---- */
 
 #define SHEAF_MAX_SOURCES 65536
 
@@ -146,6 +161,63 @@ SHEAF_API sheaf_status_t sheaf_reduce_strided(sheaf_executor_t* ex, void* dst, c
                                               const void* src2, size_t n_src2, size_t stride,
                                               size_t count, sheaf_dtype_t dtype, sheaf_op_t op,
                                               double alpha);
+
+/* A task like any other: the executor's device must be able to address both buffers. */
+SHEAF_API sheaf_status_t sheaf_copy(sheaf_executor_t* ex, void* dst, const void* src, size_t bytes);
+
+typedef struct {
+  void* dst;
+  const void* const* srcs;
+  size_t n_srcs;
+  size_t count;
+} sheaf_reduce_item_t;
+
+typedef struct {
+  void* dst;
+  const void* src;
+  size_t bytes;
+} sheaf_copy_item_t;
+
+#define SHEAF_MAX_ITEMS 65536
+
+/* A batch is posted whole or not at all, and takes one place in a queue. Its items take effect as
+ * if posted in turn; on a GPU, small independent ones share a launch. Every array may be reused on
+ * return. */
+SHEAF_API sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_reduce_item_t* items,
+                                            size_t n_items, sheaf_dtype_t dtype, sheaf_op_t op,
+                                            double alpha);
+SHEAF_API sheaf_status_t sheaf_copy_batch(sheaf_executor_t* ex, const sheaf_copy_item_t* items,
+                                          size_t n_items);
+
+/* ---- The caller's own GPU streams. `stream` is a cudaStream_t or hipStream_t on the device of a
+ * GPU executor, and not under capture. None of these calls waits for the device. ---- */
+
+/* Later work on the stream waits until the ticket is done. */
+SHEAF_API sheaf_status_t sheaf_stream_wait_ticket(sheaf_executor_t* ex, void* stream,
+                                                  sheaf_ticket_t ticket);
+/* Later tasks and tickets wait for all that is on the stream now. This takes a place in a queue. */
+SHEAF_API sheaf_status_t sheaf_executor_wait_stream(sheaf_executor_t* ex, void* stream);
+
+/* Events and gates take only their device from the executor, and may outlive it. */
+typedef struct sheaf_event sheaf_event_t;
+typedef struct sheaf_gate sheaf_gate_t;
+
+SHEAF_API sheaf_status_t sheaf_event_create(sheaf_executor_t* ex, sheaf_event_t** event);
+SHEAF_API sheaf_status_t sheaf_event_record(sheaf_event_t* event, void* stream);
+/* SHEAF_IN_PROGRESS until the stream has reached the latest record. */
+SHEAF_API sheaf_status_t sheaf_event_test(const sheaf_event_t* event);
+/* The cudaEvent_t or hipEvent_t. The caller may record and wait on it, but not destroy it. */
+SHEAF_API sheaf_status_t sheaf_event_native(const sheaf_event_t* event, void** native);
+SHEAF_API sheaf_status_t sheaf_event_destroy(sheaf_event_t* event);
+
+/* Later work on the stream waits until the gate is opened. So does anything that waits for the
+ * whole device, such as cudaFree or a kernel's first launch. Tasks on other streams still run. */
+SHEAF_API sheaf_status_t sheaf_gate_create(sheaf_executor_t* ex, void* stream, sheaf_gate_t** gate);
+/* SHEAF_IN_PROGRESS until the stream's earlier work is done. */
+SHEAF_API sheaf_status_t sheaf_gate_test(const sheaf_gate_t* gate);
+/* For good, whether or not the stream has reached it. Destroy opens it too. */
+SHEAF_API sheaf_status_t sheaf_gate_open(sheaf_gate_t* gate);
+SHEAF_API sheaf_status_t sheaf_gate_destroy(sheaf_gate_t* gate);
 
 /* ---- Memory on an executor's device, for programs that include no GPU header ---- */
 

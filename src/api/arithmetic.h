@@ -1,8 +1,11 @@
 // Turns a type, an operator and alpha into a kernel and its last steps.
 #pragma once
 
-#include "core/backend.h"
+#include <cstring>
+
 #include "core/catalog.h"
+#include "core/error.h"
+#include "core/task.h"
 
 namespace sheaf::api {
 

@@ -1,25 +1,10 @@
 // What every C entry point shares.
 #pragma once
 
-#include <exception>
-#include <new>
-
-#include "cpu/backend.h"
+#include "cpu/host_stream.h"
 #include "executor/executor.h"
 
 namespace sheaf::api {
-
-// Turns an exception into a status. A cancelled thread's unwinding is let through.
-template <class Body>
-Status guarded(Body body) {
-  try {
-    return body();
-  } catch (const std::bad_alloc&) {
-    return fail(SHEAF_ERR_NO_MEMORY, "the host is out of memory");
-  } catch (const std::exception& error) {
-    return fail(SHEAF_ERR_NO_MEMORY, "the system refused a resource: %s", error.what());
-  }
-}
 
 // Calls `action` on the executor's stream, or on the calling thread's for the NULL executor.
 template <class Action>
@@ -40,6 +25,12 @@ inline Status require(const void* pointer, const char* name) {
 }
 
 inline uintptr_t address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+inline Status require_array(const void* array, const char* name) {
+  if (address(array) % alignof(void*) == 0) return require(array, name);
+  return fail(SHEAF_ERR_INVALID_ARG, "%s is %p; an array of pointers must be aligned to %zu", name,
+              array, alignof(void*));
+}
 
 // Whether two buffers of `bytes` each share a byte, though they start at different addresses.
 inline bool overlap_partly(uintptr_t a, uintptr_t b, size_t bytes) {

@@ -8,20 +8,24 @@ using namespace sheaf;
 
 namespace {
 
+constexpr unsigned kMostWorkers = 1024;
+constexpr unsigned kDeepestQueue = 1U << 20;
+
 // A program built against a later header may pass a longer struct, if it leaves the new fields 0.
-Status check_size(const sheaf_executor_params_t* params) {
+template <class Struct>
+Status check_size(const Struct* given, const char* name) {
   constexpr size_t kLargest = 4096;  // anything beyond was never set
-  if (params->size < sizeof *params || params->size > kLargest) {
-    return fail(SHEAF_ERR_INVALID_ARG,
-                "params->size is %zu; it must be sizeof(sheaf_executor_params_t), here %zu",
-                params->size, sizeof *params);
+  SHEAF_TRY(api::require(given, name));
+  if (given->size < sizeof *given || given->size > kLargest) {
+    return fail(SHEAF_ERR_INVALID_ARG, "%s->size is %zu; it must be sizeof *%s, here %zu", name,
+                given->size, name, sizeof *given);
   }
-  const auto* bytes = reinterpret_cast<const unsigned char*>(params);
-  for (size_t i = sizeof *params; i < params->size; ++i) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(given);
+  for (size_t i = sizeof *given; i < given->size; ++i) {
     if (bytes[i] == 0) continue;
     return fail(SHEAF_ERR_INVALID_ARG,
-                "params->size is %zu, and byte %zu is not 0; this release knows only %zu bytes",
-                params->size, i, sizeof *params);
+                "%s->size is %zu, and byte %zu is not 0; this release knows only %zu bytes", name,
+                given->size, i, sizeof *given);
   }
   return SHEAF_OK;
 }
@@ -52,23 +56,49 @@ Status check_fields(const sheaf_executor_params_t& params) {
     return fail(SHEAF_ERR_INVALID_ARG, "stream is %p; only SHEAF_MODE_DIRECT on a GPU takes one",
                 params.stream);
   }
+  if (mode == SHEAF_MODE_DIRECT) return SHEAF_OK;
+  if (params.workers > kMostWorkers) {
+    return fail(SHEAF_ERR_INVALID_ARG, "workers is %u; it must be at most %u, or 0 for the default",
+                params.workers, kMostWorkers);
+  }
+  if (params.queue_depth > kDeepestQueue) {
+    return fail(SHEAF_ERR_INVALID_ARG,
+                "queue_depth is %u; it must be at most %u, or 0 for the default",
+                params.queue_depth, kDeepestQueue);
+  }
+  if (mode == SHEAF_MODE_PERSISTENT && backend == SHEAF_CPU) {
+    return fail(SHEAF_ERR_UNSUPPORTED,
+                "mode is SHEAF_MODE_PERSISTENT, which needs a GPU; the CPU has SHEAF_MODE_THREAD");
+  }
   return SHEAF_OK;
 }
 
 }  // namespace
 
 sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params, sheaf_executor_t** ex) {
-  SHEAF_TRY(api::require(params, "params"));
+  SHEAF_TRY(check_size(params, "params"));
   SHEAF_TRY(api::require(ex, "ex"));
-  SHEAF_TRY(check_size(params));
   SHEAF_TRY(check_fields(*params));
-  return api::guarded([&] { return create_executor(*params, ex); });
+  return guarded([&] { return Executor::create(*params, ex); });
 }
 
 sheaf_status_t sheaf_executor_destroy(sheaf_executor_t* ex) {
-  const Status status = api::health(ex);
-  delete ex;
-  return status;
+  return ex != nullptr ? Executor::destroy(ex) : SHEAF_OK;
+}
+
+sheaf_status_t sheaf_executor_counters(const sheaf_executor_t* ex, sheaf_counters_t* counters) {
+  SHEAF_TRY(api::require(ex, "ex"));
+  SHEAF_TRY(check_size(counters, "counters"));
+  SHEAF_TRY(ex->health());
+  const Counters& counts = ex->counters();
+  counters->tasks = counts.tasks.get();
+  counters->bytes = counts.bytes.get();
+  counters->launches = counts.launches.get();
+  counters->relaunches = counts.relaunches.get();
+  counters->queue_waits = counts.queue_waits.get();
+  counters->split_tasks = counts.split_tasks.get();
+  counters->resident_tasks = counts.resident_tasks.get();
+  return SHEAF_OK;
 }
 
 sheaf_status_t sheaf_mark(sheaf_executor_t* ex, sheaf_ticket_t* ticket) {
@@ -78,7 +108,7 @@ sheaf_status_t sheaf_mark(sheaf_executor_t* ex, sheaf_ticket_t* ticket) {
 
 sheaf_status_t sheaf_test(sheaf_executor_t* ex, sheaf_ticket_t ticket) {
   if (ex == nullptr) return SHEAF_OK;
-  return api::on_stream(ex, [&](Stream& stream) { return stream.test(ticket); });
+  return api::on_stream(ex, [&](Stream& stream) { return stream.wait(ticket, Duration{0}); });
 }
 
 sheaf_status_t sheaf_wait(sheaf_executor_t* ex, sheaf_ticket_t ticket, int timeout_ms) {
@@ -87,7 +117,12 @@ sheaf_status_t sheaf_wait(sheaf_executor_t* ex, sheaf_ticket_t ticket, int timeo
                 timeout_ms);
   }
   if (ex == nullptr) return SHEAF_OK;
-  return api::guarded([&] { return ex->wait(ticket, timeout_ms); });
+  const Duration most = timeout_ms < 0 ? kForever : std::chrono::milliseconds(timeout_ms);
+  const Status status =
+      api::on_stream(ex, [&](Stream& stream) { return stream.wait(ticket, most); });
+  if (status != SHEAF_IN_PROGRESS) return status;
+  return fail(SHEAF_ERR_TIMEOUT, "ticket %llu is not done after timeout_ms, %d",
+              static_cast<unsigned long long>(ticket), timeout_ms);
 }
 
 sheaf_status_t sheaf_sync(sheaf_executor_t* ex) {

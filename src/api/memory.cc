@@ -1,5 +1,5 @@
 // The memory helpers.
-#include "api/boundary.h"
+#include "api/describe.h"
 
 using namespace sheaf;
 
@@ -17,23 +17,13 @@ sheaf_status_t sheaf_mem_alloc(sheaf_executor_t* ex, size_t bytes, void** ptr) {
 
 sheaf_status_t sheaf_mem_free(sheaf_executor_t* ex, void* ptr) {
   if (ptr == nullptr) return api::health(ex);
-  return api::guarded(
-      [&] { return ex != nullptr ? ex->release(ptr) : cpu::HostStream().release(ptr); });
+  return guarded([&] { return ex != nullptr ? ex->release(ptr) : cpu::HostStream().release(ptr); });
 }
 
 sheaf_status_t sheaf_mem_copy(sheaf_executor_t* ex, void* dst, const void* src, size_t bytes) {
+  Task checked;
+  SHEAF_TRY(api::describe_copy(dst, src, bytes, &checked));
   if (bytes == 0) return api::health(ex);
-  SHEAF_TRY(api::require(dst, "dst"));
-  SHEAF_TRY(api::require(src, "src"));
-  const uintptr_t to = api::address(dst);
-  const uintptr_t from = api::address(src);
-  if (bytes > PTRDIFF_MAX || to > UINTPTR_MAX - bytes || from > UINTPTR_MAX - bytes) {
-    return fail(SHEAF_ERR_INVALID_ARG, "bytes is %zu, which overflows an address", bytes);
-  }
-  if (api::overlap_partly(to, from, bytes)) {
-    return fail(SHEAF_ERR_INVALID_ARG, "dst (%p) partly overlaps src (%p), each of %zu bytes", dst,
-                src, bytes);
-  }
   return api::on_stream(ex, [&](Stream& stream) {
     return dst == src ? stream.sync() : stream.copy(dst, src, bytes);
   });

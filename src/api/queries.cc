@@ -2,6 +2,7 @@
 #include "api/boundary.h"
 #include "config.h"
 #include "core/catalog.h"
+#include "cpu/backend.h"
 #include "executor/backends.h"
 
 using namespace sheaf;
@@ -14,7 +15,7 @@ sheaf_status_t sheaf_device_count(sheaf_backend_t backend, int* count) {
   const unsigned id = backend;
   SHEAF_TRY(check_backend(id));
   SHEAF_TRY(api::require(count, "count"));
-  return api::guarded([&] {
+  return guarded([&] {
     const Backend* found = nullptr;
     SHEAF_TRY(find_backend(id, &found));
     return found->device_count(count);
@@ -26,7 +27,7 @@ sheaf_status_t sheaf_device_name(sheaf_backend_t backend, int device, char* name
   SHEAF_TRY(check_backend(id));
   SHEAF_TRY(api::require(name, "name"));
   if (size == 0) return fail(SHEAF_ERR_INVALID_ARG, "size is 0; a name needs room for its NUL");
-  return api::guarded([&] {
+  return guarded([&] {
     const Backend* found = nullptr;
     SHEAF_TRY(find_device(id, &device, &found));
     return found->device_name(device, name, size);

@@ -4,6 +4,8 @@
 #include <sheaf/sheaf.h>
 
 #include <cstddef>
+#include <exception>
+#include <new>
 
 // Leaves the function with the status of `call`, unless that is SHEAF_OK.
 #define SHEAF_TRY(call)                                   \
@@ -25,6 +27,18 @@ constexpr size_t kMessageBytes = 768;
 
 // This thread's message, of kMessageBytes. A GPU module gets it from the library.
 char* message_buffer();
+
+// Turns an exception into a status. A cancelled thread's unwinding is let through.
+template <class Body>
+Status guarded(Body body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return fail(SHEAF_ERR_NO_MEMORY, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return fail(SHEAF_ERR_NO_MEMORY, "the system refused a resource: %s", error.what());
+  }
+}
 
 // A failure kept so that it can be reported again, on any thread.
 class KeptFailure {

@@ -1,5 +1,7 @@
 #include "core/settings.h"
 
+#include <charconv>
+#include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -35,6 +37,19 @@ Status read_choice(const char* variable, const char* const* choices, size_t n_ch
     append_name(list, sizeof list, choices[i]);
   }
   return fail(SHEAF_ERR_INVALID_ARG, "%s is \"%.100s\"; the choices are %s", variable, value, list);
+}
+
+Status read_number(const char* variable, uint64_t least, uint64_t most, uint64_t* value) {
+  const char* text = read_setting(variable);
+  if (text == nullptr) return SHEAF_OK;
+  const char* end = text + std::strlen(text);
+  const std::from_chars_result read = std::from_chars(text, end, *value);
+  if (read.ec == std::errc{} && read.ptr == end && *value >= least && *value <= most) {
+    return SHEAF_OK;
+  }
+  return fail(SHEAF_ERR_INVALID_ARG,
+              "%s is \"%.100s\"; it must be a whole number from %" PRIu64 " to %" PRIu64, variable,
+              text, least, most);
 }
 
 void append_name(char* list, size_t size, const char* name) {

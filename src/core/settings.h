@@ -13,6 +13,9 @@ const char* read_setting(const char* variable);
 Status read_choice(const char* variable, const char* const* choices, size_t n_choices,
                    size_t* chosen);
 
+// Leaves `*value` as it is if `variable` is unset.
+Status read_number(const char* variable, uint64_t least, uint64_t most, uint64_t* value);
+
 // Adds `name` to a comma-separated list.
 void append_name(char* list, size_t size, const char* name);
 

@@ -5,15 +5,16 @@
 
 #include <array>
 
-#include "core/backend.h"
+#include "core/task.h"
 
 namespace sheaf::cpu {
 
 // Whether results go through the caches or around them.
 enum class Traffic : uint8_t { kCached, kStreamed };
 
+// Folds the bytes from `start` on, so that threads can share a task without copying its list.
 template <class Sources>
-using Kernel = void (*)(const Fold&, const Sources&, Traffic);
+using Kernel = void (*)(const Fold&, const Sources&, size_t start, Traffic);
 template <class Sources>
 using KernelTable = std::array<Kernel<Sources>, kernel::Reductions::kSize>;
 

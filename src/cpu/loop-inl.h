@@ -92,26 +92,28 @@ HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources&
 }
 
 template <class R, class Sources>
-void fold_vectors(const Fold& fold, const Sources& sources, cpu::Traffic traffic) {
+void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
   constexpr size_t kUnit = CodecOf<R>::kBytes;
   const size_t bytes = fold.bytes;
-  if (bytes < kUnit) return scalar_kernels(Sources{})[fold.reduction](fold, sources, traffic);
+  if (bytes - start < kUnit) {
+    return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
+  }
 
   // Start where the destination is aligned, unless that is inside a complex element.
-  const size_t to_aligned = (0 - reinterpret_cast<uintptr_t>(fold.dst)) % kVectorBytes;
+  const size_t to_aligned = (0 - reinterpret_cast<uintptr_t>(fold.dst + start)) % kVectorBytes;
   const bool aligns = to_aligned % sizeof(typename R::Element) == 0;
-  size_t offset = aligns ? to_aligned : 0;
+  size_t offset = start + (aligns ? to_aligned : 0);
 
   // The first and last units overlap their neighbours. They are folded before anything is stored,
   // and stored last, so that a task in place never reads a result.
-  const bool has_head = offset != 0;
+  const bool has_head = offset != start;
   const bool has_tail = (bytes - offset) % kUnit != 0;
   uint8_t head[kUnit];
   uint8_t tail[kUnit];
-  if (has_head) fold_unit<R>(fold, sources, 0, head);
+  if (has_head) fold_unit<R>(fold, sources, start, head);
   if (has_tail) fold_unit<R>(fold, sources, bytes - kUnit, tail);
 
-  if (traffic == cpu::Traffic::kStreamed && aligns && bytes > 2 * kPrefetchDistance) {
+  if (traffic == cpu::Traffic::kStreamed && aligns && bytes - start > 2 * kPrefetchDistance) {
     // Each step should fill whole lines.
     for (; kUnit < kCacheLine && reinterpret_cast<uintptr_t>(fold.dst + offset) % kCacheLine != 0;
          offset += kUnit) {
@@ -125,6 +127,6 @@ void fold_vectors(const Fold& fold, const Sources& sources, cpu::Traffic traffic
     fold_unit<R>(fold, sources, offset, fold.dst + offset);
   }
 
-  if (has_head) std::memcpy(fold.dst, head, kUnit);
+  if (has_head) std::memcpy(fold.dst + start, head, kUnit);
   if (has_tail) std::memcpy(fold.dst + bytes - kUnit, tail, kUnit);
 }

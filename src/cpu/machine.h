@@ -1,6 +1,7 @@
 // What this processor and the settings choose, decided once.
 #pragma once
 
+#include "core/error.h"
 #include "cpu/kernels.h"
 
 namespace sheaf::cpu {
@@ -8,6 +9,16 @@ namespace sheaf::cpu {
 struct Machine {
   const KernelTable<Listed>& kernels(Listed) const { return *listed; }
   const KernelTable<Strided>& kernels(Strided) const { return *strided; }
+
+  template <class Sources>
+  Traffic traffic(const Fold& fold, const Sources& sources) const {
+    if (fold.bytes * (fold.n_sources + 1) < streaming_bytes) return Traffic::kCached;
+    // In place, the loads have brought each line into the cache anyway.
+    for (size_t j = 0; j < fold.n_sources; ++j) {
+      if (source(sources, j) == fold.dst) return Traffic::kCached;
+    }
+    return Traffic::kStreamed;
+  }
 
   const char* isa = nullptr;
   const KernelTable<Listed>* listed = nullptr;

@@ -22,8 +22,8 @@ struct HostMemory {
 };
 
 template <class R, class Sources>
-void fold_elements(const Fold& fold, const Sources& sources, Traffic) {
-  for (size_t offset = 0; offset < fold.bytes; offset += sizeof(typename R::Element)) {
+void fold_elements(const Fold& fold, const Sources& sources, size_t start, Traffic) {
+  for (size_t offset = start; offset < fold.bytes; offset += sizeof(typename R::Element)) {
     kernel::scalar::fold_element<R, HostMemory>(fold, sources, offset);
   }
 }

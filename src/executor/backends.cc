@@ -10,6 +10,7 @@
 
 #include "core/settings.h"
 #include "cpu/backend.h"
+#include "executor/process.h"
 
 namespace sheaf {
 namespace {
@@ -44,6 +45,10 @@ class Module {
 
   Status get(const Backend** backend) const {
     SHEAF_TRY(failure_.report());
+    if (process_.is_inherited()) {
+      return fail(SHEAF_ERR_NO_DEVICE,
+                  "the parent process used this back end, and a GPU runtime does not survive fork");
+    }
     *backend = backend_;
     return SHEAF_OK;
   }
@@ -83,6 +88,7 @@ class Module {
 
   const Backend* backend_ = nullptr;
   KeptFailure failure_;
+  ProcessStamp process_;
 };
 
 }  // namespace

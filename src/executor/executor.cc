@@ -1,65 +1,67 @@
 #include "executor/executor.h"
 
-#include <algorithm>
-#include <chrono>
-#include <thread>
-
+#include "core/settings.h"
 #include "executor/backends.h"
+#include "executor/queued_stream.h"
 
-using sheaf::fail;
-using sheaf::Status;
+using namespace sheaf;
 
-Status sheaf_executor::wait(sheaf::Ticket ticket, int timeout_ms) {
-  using Clock = std::chrono::steady_clock;
-  constexpr Clock::duration kSpin = std::chrono::milliseconds(1);
-  constexpr Clock::duration kLongestNap = std::chrono::milliseconds(1);
-  const auto start = Clock::now();
-  for (;;) {
-    const Status status = use([&](sheaf::Stream& stream) { return stream.test(ticket); });
-    if (status != SHEAF_IN_PROGRESS) return status;
-    const auto waited = Clock::now() - start;
-    if (timeout_ms >= 0 && waited >= std::chrono::milliseconds(timeout_ms)) {
-      return fail(SHEAF_ERR_TIMEOUT, "ticket %llu is not done after timeout_ms, %d",
-                  static_cast<unsigned long long>(ticket), timeout_ms);
-    }
-    // A nap is a small share of the time already spent, so it never adds much to a wait.
-    if (waited < kSpin) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min(waited / 32, kLongestNap));
-    }
-  }
+namespace {
+
+Status read_microseconds(const char* variable, uint64_t value, Duration* duration) {
+  SHEAF_TRY(read_number(variable, 1, 10'000'000, &value));
+  *duration = std::chrono::microseconds(value);
+  return SHEAF_OK;
 }
 
-Status sheaf_executor::release(void* memory) {
+}  // namespace
+
+Status Executor::create(const sheaf_executor_params_t& params, Executor** executor) {
+  auto created = std::make_unique<Executor>();
+  SHEAF_TRY(created->open(params));
+  *executor = created.release();
+  return SHEAF_OK;
+}
+
+Status Executor::open(const sheaf_executor_params_t& params) {
+  device_ = params.device;
+  SHEAF_TRY(find_device(params.backend, &device_, &backend_));
+  const bool is_direct = params.mode == SHEAF_MODE_DIRECT;
+  if (!is_direct || params.backend != SHEAF_CPU) process_.emplace();
+  if (is_direct) return backend_->open_stream(device_, params.stream, counters_, &stream_);
+
+  EngineOptions options{device_, params.workers, params.mode == SHEAF_MODE_PERSISTENT, {}, {}};
+  if (options.resident) {
+    SHEAF_TRY(read_microseconds("SHEAF_RESIDENT_IDLE_US", 1000, &options.resident_idle));
+    SHEAF_TRY(read_microseconds("SHEAF_RESIDENT_LIFETIME_US", 20'000, &options.resident_lifetime));
+  }
+  std::unique_ptr<Engine> engine;
+  SHEAF_TRY(backend_->open_engine(options, counters_, &engine));
+  return open_queued_stream(params, std::move(engine), counters_, failure_, &stream_);
+}
+
+Status Executor::destroy(Executor* executor) {
+  // A child has neither the threads to join nor the runtime to call, so its copy just stays.
+  SHEAF_TRY(executor->check_process());
+  executor->stream_.reset();
+  const Status status = executor->failure_.report();
+  delete executor;
+  return status;
+}
+
+Status Executor::release(void* memory) {
+  SHEAF_TRY(check_process());
   const Status status = note(stream_->release(memory));
   SHEAF_TRY(health());
   return status;
 }
 
-Status sheaf_executor::keep_failure() {
-  const std::lock_guard<std::mutex> lock(failure_mutex_);
-  if (!failed_.load(std::memory_order_relaxed)) {
-    failure_.keep(SHEAF_ERR_DEVICE);
-    failed_.store(true, std::memory_order_release);
-  }
-  return failure_.report();
+Status Executor::create_event(std::unique_ptr<Event>* event) const {
+  SHEAF_TRY(health());
+  return backend_->create_event(device_, event);
 }
 
-namespace sheaf {
-
-Status create_executor(const sheaf_executor_params_t& params, Executor** executor) {
-  int device = params.device;
-  const Backend* backend = nullptr;
-  SHEAF_TRY(find_device(params.backend, &device, &backend));
-  if (params.mode != SHEAF_MODE_DIRECT) {
-    return fail(SHEAF_ERR_UNSUPPORTED, "mode is %d; this release runs SHEAF_MODE_DIRECT only",
-                params.mode);
-  }
-  std::unique_ptr<Stream> stream;
-  SHEAF_TRY(backend->open(device, params.stream, &stream));
-  *executor = new Executor(std::move(stream));
-  return SHEAF_OK;
+Status Executor::create_gate(void* native_stream, std::unique_ptr<Gate>* gate) const {
+  SHEAF_TRY(health());
+  return backend_->create_gate(device_, native_stream, gate);
 }
-
-}  // namespace sheaf

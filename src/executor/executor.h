@@ -1,21 +1,23 @@
-// An executor: a stream of work whose loss is permanent, and tickets that can be waited for.
+// An executor: a stream of work whose loss is permanent.
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <mutex>
+#include <optional>
 
 #include "core/backend.h"
+#include "executor/failure.h"
+#include "executor/process.h"
 
 struct sheaf_executor {
   using Status = sheaf::Status;
 
-  explicit sheaf_executor(std::unique_ptr<sheaf::Stream> stream) : stream_(std::move(stream)) {}
+  // The form of `params` is checked already.
+  static Status create(const sheaf_executor_params_t& params, sheaf_executor** executor);
+  // Reports a failure of the work that it waited for too.
+  static Status destroy(sheaf_executor* executor);
 
-  // The executor's failure, once it has one.
   Status health() const {
-    // Acquires the message that `note` released.
-    return failed_.load(std::memory_order_acquire) ? failure_.report() : SHEAF_OK;
+    SHEAF_TRY(check_process());
+    return failure_.report();
   }
 
   // Calls `action` on the stream, unless the executor has failed.
@@ -25,25 +27,27 @@ struct sheaf_executor {
     return note(action(*stream_));
   }
 
-  Status wait(sheaf::Ticket ticket, int timeout_ms);
   // Frees even after a failure, and then reports that.
   Status release(void* memory);
 
- private:
-  Status note(Status status) { return status == SHEAF_ERR_DEVICE ? keep_failure() : status; }
-  Status keep_failure();
+  Status create_event(std::unique_ptr<sheaf::Event>* event) const;
+  Status create_gate(void* native_stream, std::unique_ptr<sheaf::Gate>* gate) const;
 
-  const std::unique_ptr<sheaf::Stream> stream_;
-  std::atomic<bool> failed_{false};
-  std::mutex failure_mutex_;
-  sheaf::KeptFailure failure_;
+  const sheaf::Counters& counters() const { return counters_; }
+
+ private:
+  Status open(const sheaf_executor_params_t& params);
+  Status check_process() const { return process_ ? process_->check("ex") : SHEAF_OK; }
+  Status note(Status status) { return status == SHEAF_ERR_DEVICE ? failure_.keep(status) : status; }
+
+  const sheaf::Backend* backend_ = nullptr;
+  int device_ = 0;
+  std::optional<sheaf::ProcessStamp> process_;  // absent where a child of fork can carry on
+  sheaf::Failure failure_;
+  sheaf::Counters counters_;
+  alignas(64) std::unique_ptr<sheaf::Stream> stream_;
 };
 
 namespace sheaf {
-
 using Executor = sheaf_executor;
-
-// The form of `params` is checked already.
-Status create_executor(const sheaf_executor_params_t& params, Executor** executor);
-
 }  // namespace sheaf

@@ -1,18 +1,30 @@
 # One source, built once per vendor: x.cu gives x.cuda.lo and x.hip.lo.
+# The slowest to build come first.
 gpu_sources = \
+  src/gpu/team_kernels.cu \
   src/gpu/launch_listed.cu \
-  src/gpu/launch_long_list.cu \
   src/gpu/launch_strided.cu \
+  src/gpu/launch_long_list.cu \
+  src/gpu/checkpoints.cu \
+  src/gpu/engine.cu \
+  src/gpu/event.cu \
+  src/gpu/gate.cu \
+  src/gpu/gate_kernel.cu \
+  src/gpu/launch.cu \
+  src/gpu/mapped.cu \
+  src/gpu/merger.cu \
   src/gpu/module.cu \
+  src/gpu/preload.cu \
+  src/gpu/resident.cu \
   src/gpu/runtime.cu \
-  src/gpu/stream.cu \
-  src/gpu/tickets.cu
-gpu_headers = src/gpu/kernels.h src/gpu/launch.h src/gpu/runtime.h src/gpu/stream.h \
-  src/gpu/tickets.h
+  src/gpu/stream.cu
+gpu_headers = src/gpu/checkpoints.h src/gpu/engine.h src/gpu/event.h src/gpu/footprint.h \
+  src/gpu/gate.h src/gpu/gate_kernel.h src/gpu/kernels.h src/gpu/launch.h src/gpu/mapped.h \
+  src/gpu/merger.h src/gpu/preload.h src/gpu/record.h src/gpu/resident.h src/gpu/runtime.h \
+  src/gpu/stream.h src/gpu/team_kernels.h
 EXTRA_DIST += $(gpu_sources) $(gpu_headers)
 # Listed here, since hipcc takes the argument of -MT for an archive.
-gpu_prerequisites = config.h $(gpu_headers) $(pkginclude_HEADERS) $(kernel_HEADERS) \
-  src/core/backend.h src/core/error.h
+gpu_prerequisites = config.h $(gpu_headers) $(pkginclude_HEADERS) $(kernel_HEADERS) $(core_headers)
 
 # Libtool mangles -Xcompiler, so nvcc is told to pass on the flags that it does not know.
 gpu_compile = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile

@@ -10,6 +10,10 @@
 
 namespace sheaf::gpu {
 
+// Enough that the hardware evens out the load, and few enough for the grid of any runtime. Beyond
+// this, each thread takes several items.
+constexpr size_t kBlocksPerMultiprocessor = 256;
+
 template <class Sources>
 struct Parameters {
   Fold fold;
@@ -27,7 +31,7 @@ void reduce_kernel(const Parameters<Sources> task) {
 template <class Sources>
 struct KernelEntry {
   void (*kernel)(Parameters<Sources>);
-  kernel::Split (*split)(const Fold&);
+  kernel::Split (*split)(const Fold&, size_t margin);
 };
 
 template <class Alignment, class Sources, class... Rs>
@@ -42,22 +46,29 @@ Status launch_as(const LaunchSite& site, const Fold& fold, const Sources& source
   static_assert(sizeof(Parameters<Sources>) <= kMaxParameterBytes,
                 "--with-sources-by-value is too large for a kernel's 4 KB of parameters");
   const auto& entry = find_kernel<Alignment, Sources>(fold.reduction, kernel::Reductions{});
-  const Parameters<Sources> task{fold, entry.split(fold), sources};
-  const auto blocks = static_cast<unsigned>(
-      std::min<size_t>((task.split.items + kBlockThreads - 1) / kBlockThreads, site.max_blocks));
-  return check(vendor::launch(entry.kernel, blocks, kBlockThreads, site.stream, task), "launch");
+  const Parameters<Sources> task{fold, entry.split(fold, Alignment::kMargin), sources};
+  const auto blocks =
+      static_cast<unsigned>(std::min<size_t>((task.split.items + kBlockThreads - 1) / kBlockThreads,
+                                             site.multiprocessors * kBlocksPerMultiprocessor));
+  return site.launch(entry.kernel, blocks, kBlockThreads, task);
 }
 
 // Tests alignment once, and turns it into a tag.
 template <class Sources>
 Status launch_by_alignment(const LaunchSite& site, const Fold& fold, const Sources& sources) {
-  uintptr_t differences = 0;
-  for (size_t j = 0; j < fold.n_sources; ++j) {
-    differences |=
-        reinterpret_cast<uintptr_t>(source(sources, j)) ^ reinterpret_cast<uintptr_t>(fold.dst);
+  return is_aligned_alike(fold, sources) ? launch_as<kernel::Aligned>(site, fold, sources)
+                                         : launch_as<kernel::Shifted>(site, fold, sources);
+}
+
+template <class Sources, class... Alignments>
+Status preload_as() {
+  for (uint32_t reduction = 0; reduction < kernel::Reductions::kSize; ++reduction) {
+    for (const auto* entry :
+         {&find_kernel<Alignments, Sources>(reduction, kernel::Reductions{})...}) {
+      SHEAF_TRY(preload(entry->kernel));
+    }
   }
-  return differences % kernel::kPackBytes == 0 ? launch_as<kernel::Aligned>(site, fold, sources)
-                                               : launch_as<kernel::Shifted>(site, fold, sources);
+  return SHEAF_OK;
 }
 
 }  // namespace sheaf::gpu

@@ -1,8 +1,11 @@
-// Launching a reduction. The caller has made the device current.
+// Launching one reduction. The caller has made the device current.
 #pragma once
 
+#include <sheaf/kernel/pack.h>
+
 #include "config.h"
-#include "core/backend.h"
+#include "core/counters.h"
+#include "core/task.h"
 #include "gpu/runtime.h"
 
 namespace sheaf::gpu {
@@ -14,13 +17,46 @@ constexpr size_t kSourcesByValue = SHEAF_SOURCES_BY_VALUE;
 using ListedByValue = kernel::ListedByValue<kSourcesByValue>;
 
 struct LaunchSite {
+  template <class Arguments>
+  Status launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads,
+                const Arguments& arguments) const {
+    SHEAF_TRY(check(vendor::launch(kernel, blocks, threads, stream, arguments), "launch"));
+    counters->launches.add();
+    return SHEAF_OK;
+  }
+
   NativeStream stream;
-  unsigned max_blocks;  // beyond this, each thread takes several items
+  unsigned multiprocessors;
+  Counters* counters;
 };
+
+Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite* site);
+
+// Gives SHEAF_ERR_UNSUPPORTED if the stream is under capture, and a graph cannot record the task.
+Status check_recordable(NativeStream stream, const Task& task);
+
+// The task is recordable.
+Status launch_task(const LaunchSite& site, const Task& task);
+
+template <class Sources>
+bool is_aligned_alike(const Fold& fold, const Sources& sources) {
+  uintptr_t differences = 0;
+  for (size_t j = 0; j < fold.n_sources; ++j) {
+    differences |=
+        reinterpret_cast<uintptr_t>(source(sources, j)) ^ reinterpret_cast<uintptr_t>(fold.dst);
+  }
+  return differences % kernel::kPackBytes == 0;
+}
+
+// ---- Each layout's kernels are in a file of their own ----
 
 Status launch_reduce(const LaunchSite& site, const Fold& fold, const Strided& sources);
 Status launch_reduce(const LaunchSite& site, const Fold& fold, const ListedByValue& sources);
 // Takes a list in host memory that is too long to go by value.
-Status launch_reduce(const LaunchSite& site, const Fold& fold, const Listed& sources);
+Status launch_long_list(const LaunchSite& site, const Fold& fold, const Listed& sources);
+
+Status preload_strided();
+Status preload_listed();
+Status preload_long_list();
 
 }  // namespace sheaf::gpu

@@ -28,8 +28,7 @@ Status write_and_launch(const LaunchSite& site, const Fold& fold, const Listed& 
     piece.list = list + done;
     piece.count = std::min(fold.n_sources - done, ListPiece::kCapacity);
     std::copy_n(sources.pointers + done, piece.count, piece.pointers);
-    SHEAF_TRY(
-        check(vendor::launch(write_list_kernel, 1, kBlockThreads, site.stream, piece), "launch"));
+    SHEAF_TRY(site.launch(write_list_kernel, 1, kBlockThreads, piece));
   }
   // Shifted serves any alignment, and long lists are too rare to earn kernels for both.
   return launch_as<kernel::Shifted>(site, fold, Listed{list});
@@ -37,16 +36,7 @@ Status write_and_launch(const LaunchSite& site, const Fold& fold, const Listed& 
 
 }  // namespace
 
-Status launch_reduce(const LaunchSite& site, const Fold& fold, const Listed& sources) {
-  const Status recordable = refuse_capture(site.stream, "a list that does not go by value");
-  if (recordable == SHEAF_ERR_UNSUPPORTED) {
-    return fail(recordable,
-                "n_srcs is %u; under graph capture a list has at most %zu sources, while "
-                "sheaf_reduce_strided takes any number",
-                fold.n_sources, kSourcesByValue);
-  }
-  SHEAF_TRY(recordable);
-
+Status launch_long_list(const LaunchSite& site, const Fold& fold, const Listed& sources) {
   const RelaxedCapture relaxed;
   void* list = nullptr;
   SHEAF_TRY(SHEAF_RUNTIME(MallocAsync, &list, fold.n_sources * sizeof(void*), site.stream));
@@ -55,6 +45,11 @@ Status launch_reduce(const LaunchSite& site, const Fold& fold, const Listed& sou
   SHEAF_TRY(launched);
   // The task is posted, so it cannot be refused any more.
   return check(freed, "FreeAsync") == SHEAF_OK ? SHEAF_OK : SHEAF_ERR_DEVICE;
+}
+
+Status preload_long_list() {
+  SHEAF_TRY(preload(write_list_kernel));
+  return preload_as<Listed, kernel::Shifted>();
 }
 
 }  // namespace sheaf::gpu

@@ -1,6 +1,9 @@
 // The entry point of a GPU module, and its questions about devices.
 #include <cstdio>
 
+#include "gpu/engine.h"
+#include "gpu/event.h"
+#include "gpu/gate.h"
 #include "gpu/runtime.h"
 #include "gpu/stream.h"
 
@@ -37,8 +40,20 @@ class GpuBackend final : public Backend {
     return SHEAF_OK;
   }
 
-  Status open(int device, void* native_stream, std::unique_ptr<Stream>* stream) const override {
-    return open_stream(device, native_stream, stream);
+  Status open_stream(int device, void* native_stream, Counters& counters,
+                     std::unique_ptr<Stream>* stream) const override {
+    return gpu::open_stream(device, static_cast<NativeStream>(native_stream), Memory::kOrdinary,
+                            counters, stream);
+  }
+  Status open_engine(const EngineOptions& options, Counters& counters,
+                     std::unique_ptr<Engine>* engine) const override {
+    return gpu::open_engine(options, counters, engine);
+  }
+  Status create_event(int device, std::unique_ptr<Event>* event) const override {
+    return gpu::create_event(device, event);
+  }
+  Status create_gate(int device, void* native_stream, std::unique_ptr<Gate>* gate) const override {
+    return gpu::create_gate(device, native_stream, gate);
   }
 };
 

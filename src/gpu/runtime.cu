@@ -9,6 +9,7 @@ Status classify(Error error) {
     case SHEAF_GPU(ErrorMemoryAllocation):
       return SHEAF_ERR_NO_MEMORY;
     case SHEAF_GPU(ErrorInvalidValue):
+    case SHEAF_GPU(ErrorInvalidResourceHandle):
       return SHEAF_ERR_INVALID_ARG;
     case vendor::kNoKernelForDevice:
     case SHEAF_GPU(ErrorNotSupported):
@@ -37,6 +38,18 @@ Status refuse_capture(NativeStream stream, const char* what) {
   if (capture == SHEAF_GPU(StreamCaptureStatusNone)) return SHEAF_OK;
   return fail(SHEAF_ERR_UNSUPPORTED, "the stream is under graph capture, which cannot record %s",
               what);
+}
+
+Status query(NativeEvent event) {
+  const Error state = SHEAF_GPU(EventQuery)(event);
+  return state == SHEAF_GPU(ErrorNotReady) ? SHEAF_IN_PROGRESS : check(state, "EventQuery");
+}
+
+Status create_native_event(OwnedEvent* event) {
+  NativeEvent created = nullptr;
+  SHEAF_TRY(SHEAF_RUNTIME(EventCreateWithFlags, &created, SHEAF_GPU(EventDisableTiming)));
+  event->reset(created);
+  return SHEAF_OK;
 }
 
 Status DeviceScope::enter(int device) {

@@ -3,6 +3,8 @@
 
 #include <sheaf/kernel/vendor.h>
 
+#include <memory>
+
 #include "core/error.h"
 
 // Calls the runtime, and gives a status whose message names the call.
@@ -14,12 +16,17 @@ namespace vendor = kernel::vendor;
 
 using Error = SHEAF_GPU(Error_t);
 using NativeStream = SHEAF_GPU(Stream_t);
-using Event = SHEAF_GPU(Event_t);
+using NativeEvent = SHEAF_GPU(Event_t);
 
 Status report(Error error, const char* call);
 
 inline Status check(Error error, const char* call) {
   return error == SHEAF_GPU(Success) ? SHEAF_OK : report(error, call);
+}
+
+template <class Arguments>
+Status preload(void (*kernel)(Arguments)) {
+  return check(vendor::preload(kernel), "FuncGetAttributes");
 }
 
 // Gives SHEAF_ERR_UNSUPPORTED while `stream` is being captured, and leaves the capture valid.
@@ -52,5 +59,33 @@ class RelaxedCapture {
   SHEAF_GPU(StreamCaptureMode) mode_ = SHEAF_GPU(StreamCaptureModeRelaxed);
   bool exchanged_;
 };
+
+// Runs `action` with the device current, and with no harm to any capture.
+template <class Action>
+Status on_device(int device, Action action) {
+  DeviceScope scope;
+  SHEAF_TRY(scope.enter(device));
+  const RelaxedCapture relaxed;
+  return action();
+}
+
+// The same, for something that a graph cannot record on `stream`.
+template <class Action>
+Status outside_capture(int device, NativeStream stream, const char* what, Action action) {
+  return on_device(device, [&] {
+    SHEAF_TRY(refuse_capture(stream, what));
+    return action();
+  });
+}
+
+// Gives SHEAF_IN_PROGRESS until the event is reached.
+Status query(NativeEvent event);
+
+struct DestroyEvent {
+  void operator()(NativeEvent event) const { static_cast<void>(SHEAF_GPU(EventDestroy)(event)); }
+};
+// Destroying an event that is still pending does not wait for it, nor release what waits on it.
+using OwnedEvent = std::unique_ptr<std::remove_pointer_t<NativeEvent>, DestroyEvent>;
+Status create_native_event(OwnedEvent* event);
 
 }  // namespace sheaf::gpu

@@ -1,52 +1,85 @@
 #include "gpu/stream.h"
 
-#include <algorithm>
+#include <mutex>
 
-#include "gpu/launch.h"
-#include "gpu/tickets.h"
+#include "gpu/checkpoints.h"
+#include "gpu/merger.h"
 
 namespace sheaf::gpu {
 namespace {
 
-// Enough that the hardware evens out the load, and few enough for any runtime's grid.
-constexpr unsigned kBlocksPerMultiprocessor = 256;
-
 class GpuStream final : public Stream {
  public:
-  GpuStream(int device, const LaunchSite& site) : device_(device), site_(site) {}
+  GpuStream(int device, const LaunchSite& site, Memory memory)
+      : device_(device), site_(site), memory_(memory) {}
 
-  Status reduce(const Fold& fold, const Strided& sources) override { return launch(fold, sources); }
-
+  Status reduce(const Fold& fold, const Strided& sources) override {
+    return launch(make_task(fold, sources));
+  }
   Status reduce(const Fold& fold, const Listed& sources) override {
-    if (fold.n_sources > kSourcesByValue) return launch(fold, sources);
-    ListedByValue by_value{};
-    std::copy_n(sources.pointers, fold.n_sources, by_value.pointers);
-    return launch(fold, by_value);
+    return launch(make_task(fold, sources));
+  }
+
+  Status reduce(Tasks batch) override {
+    DeviceScope scope;
+    SHEAF_TRY(scope.enter(device_));
+    for (const Task& task : batch) SHEAF_TRY(check_recordable(site_.stream, task));
+    Merger merger(site_);
+    for (const Task& task : batch) {
+      const Status status = merge_or_launch(merger, task, &task + 1 == batch.end());
+      // A batch that is partly posted can be neither refused nor finished.
+      if (status != SHEAF_OK) return merger.has_launched() ? SHEAF_ERR_DEVICE : status;
+    }
+    for (const Task& task : batch) site_.counters->add_work(1, task.fold.bytes);
+    return SHEAF_OK;
   }
 
   Status mark(Ticket* ticket) override {
-    return outside_capture("a ticket", [&] { return tickets_.issue(site_.stream, ticket); });
+    return with_checkpoints([&] {
+      SHEAF_TRY(checkpoints_.record(site_.stream, checkpoints_.latest() + 1));
+      *ticket = checkpoints_.latest();
+      return SHEAF_OK;
+    });
   }
 
-  Status test(Ticket ticket) override {
-    return outside_capture("a ticket", [&] { return tickets_.test(ticket); });
+  Status wait(Ticket ticket, Duration most) override {
+    for (Patience patience(kDeviceSpin);; patience.spin_or_nap()) {
+      const Status status = test(ticket);
+      if (status != SHEAF_IN_PROGRESS || patience.waited() >= most) return status;
+    }
   }
 
   Status sync() override {
-    return outside_capture("a wait", [&] { return drain(); });
+    return uncaptured("a wait", [&] { return drain(); });
+  }
+
+  Status follow(std::unique_ptr<Event> event) override {
+    return uncaptured("a wait for a stream", [&] {
+      return SHEAF_RUNTIME(StreamWaitEvent, site_.stream, static_cast<NativeEvent>(event->native()),
+                           0);
+    });
+  }
+
+  Status hold_stream(Ticket ticket, void* native_stream) override {
+    const auto other = static_cast<NativeStream>(native_stream);
+    return with_checkpoints([&] {
+      SHEAF_TRY(refuse_capture(other, "a ticket"));
+      return checkpoints_.hold(other, ticket);
+    });
   }
 
   Status allocate(size_t bytes, void** memory) override {
-    DeviceScope scope;
-    SHEAF_TRY(scope.enter(device_));
-    const RelaxedCapture relaxed;
-    const Status status = SHEAF_RUNTIME(Malloc, memory, bytes);
+    const Status status = on_device(device_, [&] {
+      return check(memory_ == Memory::kFresh ? vendor::allocate_fresh(memory, bytes)
+                                             : SHEAF_GPU(Malloc)(memory, bytes),
+                   "Malloc");
+    });
     return status == SHEAF_OK ? status
                               : fail(status, "bytes is %zu, and %s", bytes, message_buffer());
   }
 
   Status release(void* memory) override {
-    return outside_capture("sheaf_mem_free", [&] {
+    return uncaptured("sheaf_mem_free", [&] {
       const Status drained = drain();
       const Error freed = SHEAF_GPU(Free)(memory);
       return drained != SHEAF_OK ? drained : check(freed, "Free");
@@ -54,7 +87,7 @@ class GpuStream final : public Stream {
   }
 
   Status copy(void* dst, const void* src, size_t bytes) override {
-    return outside_capture("sheaf_mem_copy", [&] {
+    return uncaptured("sheaf_mem_copy", [&] {
       SHEAF_TRY(
           SHEAF_RUNTIME(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), site_.stream));
       return drain();
@@ -62,39 +95,56 @@ class GpuStream final : public Stream {
   }
 
  private:
-  template <class Sources>
-  Status launch(const Fold& fold, const Sources& sources) const {
+  Status launch(const Task& task) const {
     DeviceScope scope;
     SHEAF_TRY(scope.enter(device_));
-    return launch_reduce(site_, fold, sources);
+    SHEAF_TRY(check_recordable(site_.stream, task));
+    SHEAF_TRY(launch_task(site_, task));
+    site_.counters->add_work(1, task.fold.bytes);
+    return SHEAF_OK;
   }
 
-  // Runs something that a graph cannot record.
+  static Status merge_or_launch(Merger& merger, const Task& task, bool is_last) {
+    if (!merger.has_room_for(task)) SHEAF_TRY(merger.flush());
+    SHEAF_TRY(merger.take(task));
+    return is_last ? merger.flush() : SHEAF_OK;
+  }
+
+  Status test(Ticket ticket) {
+    return with_checkpoints([&] {
+      if (ticket > checkpoints_.latest()) return refuse_ticket(ticket);
+      SHEAF_TRY(checkpoints_.update(ticket));
+      return ticket <= checkpoints_.done() ? SHEAF_OK : SHEAF_IN_PROGRESS;
+    });
+  }
+
   template <class Action>
-  Status outside_capture(const char* what, Action action) const {
-    DeviceScope scope;
-    SHEAF_TRY(scope.enter(device_));
-    SHEAF_TRY(refuse_capture(site_.stream, what));
-    const RelaxedCapture relaxed;
-    return action();
+  Status uncaptured(const char* what, Action action) const {
+    return outside_capture(device_, site_.stream, what, action);
+  }
+
+  template <class Action>
+  Status with_checkpoints(Action action) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return uncaptured("a ticket", action);
   }
 
   Status drain() const { return SHEAF_RUNTIME(StreamSynchronize, site_.stream); }
 
   const int device_;
   const LaunchSite site_;
-  Tickets tickets_;
+  const Memory memory_;
+  std::mutex mutex_;
+  Checkpoints checkpoints_;
 };
 
 }  // namespace
 
-Status open_stream(int device, void* native_stream, std::unique_ptr<Stream>* stream) {
-  int multiprocessors = 0;
-  SHEAF_TRY(
-      SHEAF_RUNTIME(DeviceGetAttribute, &multiprocessors, vendor::kMultiprocessorCount, device));
-  const LaunchSite site{static_cast<NativeStream>(native_stream),
-                        static_cast<unsigned>(multiprocessors) * kBlocksPerMultiprocessor};
-  *stream = std::make_unique<GpuStream>(device, site);
+Status open_stream(int device, NativeStream native_stream, Memory memory, Counters& counters,
+                   std::unique_ptr<Stream>* stream) {
+  LaunchSite site{};
+  SHEAF_TRY(find_site(device, native_stream, counters, &site));
+  *stream = std::make_unique<GpuStream>(device, site, memory);
   return SHEAF_OK;
 }
 

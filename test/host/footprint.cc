@@ -1,41 +1,14 @@
-// A direct CPU reduce uses no heap, and no more stack for a large task than for a small one.
+// What the CPU executors take from the heap and the stack, and what they do when they cannot.
 #include <pthread.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <functional>
 
 #include "config.h"
+#include "host/heap.h"
 #include "support/expect.h"
 #include "support/oracle.h"
 
 #if !SHEAF_SANITIZED  // a sanitizer brings its own allocator and stack layout
-
-namespace {
-thread_local long allocations = 0;
-}
-
-// These replace glibc's for the whole process. NOLINTBEGIN(*-reserved-identifier,*-parameter-name)
-#pragma GCC visibility push(default)
-extern "C" {
-void* __libc_malloc(size_t);
-void* __libc_calloc(size_t, size_t);
-void* __libc_realloc(void*, size_t);
-void* __libc_memalign(size_t, size_t);
-
-void* malloc(size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void* calloc(size_t n, size_t size) noexcept { return ++allocations, __libc_calloc(n, size); }
-void* realloc(void* old, size_t size) noexcept { return ++allocations, __libc_realloc(old, size); }
-void* aligned_alloc(size_t align, size_t size) noexcept {
-  return ++allocations, __libc_memalign(align, size);
-}
-int posix_memalign(void** out, size_t align, size_t size) noexcept {
-  *out = aligned_alloc(align, size);
-  return *out != nullptr ? 0 : ENOMEM;
-}
-}
-#pragma GCC visibility pop
-// NOLINTEND(*-reserved-identifier,*-parameter-name)
 
 namespace sheaf::test {
 namespace {
@@ -63,21 +36,80 @@ TEST(Footprint, NoHeapAllocation) {
   for (sheaf_executor_t** ex : {static_cast<sheaf_executor_t**>(nullptr), &direct}) {
     // The NULL executor goes first, so that the library's first call is counted too.
     if (ex != nullptr) {
-      const long before = allocations;
+      const long before = heap::allocations();
       ASSERT_OK(sheaf_executor_create(&params, ex));
-      ASSERT_GT(allocations, before) << "the library's allocations are not being counted";
+      ASSERT_GT(heap::allocations(), before) << "the library's allocations are not being counted";
     }
     Workload works[] = {{1, 16}, {65536, 80}, {3, 20 << 20}};
     for (Workload& work : works) {
       for (const sheaf_dtype_t dtype : oracle::all_types()) {
-        const long before = allocations;
+        const long before = heap::allocations();
         const bool ran = work.run(direct, dtype, SHEAF_AVG);
-        ASSERT_EQ(allocations, before) << sheaf_dtype_name(dtype);
+        ASSERT_EQ(heap::allocations(), before) << sheaf_dtype_name(dtype);
         ASSERT_TRUE(ran) << sheaf_last_error();
       }
     }
   }
   EXPECT_OK(sheaf_executor_destroy(direct));
+}
+
+sheaf_executor_params_t thread_params() {
+  sheaf_executor_params_t params{};
+  params.size = sizeof params;
+  params.mode = SHEAF_MODE_THREAD;
+  params.workers = 2;
+  params.queue_depth = 16;
+  return params;
+}
+
+TEST(Footprint, AQueueUsesNoHeapUpTo128Pointers) {
+  const sheaf_executor_params_t params = thread_params();
+  sheaf_executor_t* ex = nullptr;
+  Workload works[] = {{2, 64}, {128, 64}, {3, 1 << 20}};
+  uint8_t* dst = works[0].dst.data();
+  const std::vector<sheaf_copy_item_t> copies(64, {dst, works[0].src.data(), 64});
+  const std::vector<sheaf_reduce_item_t> reductions(32, {dst, works[1].list.data(), 3, 64});
+  ASSERT_OK(sheaf_executor_create(&params, &ex));
+
+  const long before = heap::allocations();
+  bool ran = true;
+  for (int round = 0; round < 100; ++round) {
+    ran &= sheaf_copy_batch(ex, copies.data(), copies.size()) == SHEAF_OK;
+    ran &= sheaf_reduce_batch(ex, reductions.data(), 32, SHEAF_INT8, SHEAF_SUM, 1) == SHEAF_OK;
+    for (Workload& work : works) ran &= work.run(ex, SHEAF_FLOAT32, SHEAF_AVG);
+  }
+  EXPECT_EQ(heap::allocations(), before);
+  EXPECT_TRUE(ran) << sheaf_last_error();
+  EXPECT_OK(sheaf_executor_destroy(ex));
+}
+
+TEST(Footprint, EachAllocationFailsInTurn) {
+  const sheaf_executor_params_t params = thread_params();
+  const uint8_t one = 1;
+  uint8_t sum = 0;
+  const std::vector<const void*> list(1001, &one);
+  const std::vector<sheaf_reduce_item_t> items(70, {&sum, list.data(), list.size(), 1});
+  const auto run = [&] {
+    sheaf_executor_t* ex = nullptr;
+    sum = 0;
+    sheaf_status_t status = sheaf_executor_create(&params, &ex);
+    if (status != SHEAF_OK) return status;
+    status = sheaf_reduce_batch(ex, items.data(), items.size(), SHEAF_UINT8, SHEAF_SUM, 1);
+    return sheaf_executor_destroy(ex) == SHEAF_OK ? status : SHEAF_ERR_DEVICE;
+  };
+  ASSERT_OK(run());  // the C library keeps some memory for each thread's stack
+
+  int failures = 0;
+  for (bool failed = true; failed; failures += failed ? 1 : 0) {
+    const long blocks = heap::live_blocks();
+    heap::fail_after(failures);
+    const sheaf_status_t status = run();
+    failed = heap::stop_failing();
+    ASSERT_EQ(heap::live_blocks(), blocks) << "at allocation " << failures;
+    EXPECT_ERROR(status, failed ? SHEAF_ERR_NO_MEMORY : SHEAF_OK, "");
+    EXPECT_EQ(sum, failed ? 0 : 1001 % 256);
+  }
+  EXPECT_GT(failures, 8);
 }
 
 // Runs on a painted stack, and measures how much of the paint is gone.

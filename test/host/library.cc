@@ -135,6 +135,13 @@ TEST(Parameters, BadFieldsAreNamed) {
   EXPECT_ERROR(create_with([](GrownParams& p) { p.known.mode = SHEAF_MODE_PERSISTENT; }),
                SHEAF_ERR_UNSUPPORTED, "mode");
   EXPECT_OK(create_with([](GrownParams& p) { p.known.flags = SHEAF_NONBLOCKING; }));
+  EXPECT_INVALID(
+      create_with([](GrownParams& p) { p.known.mode = SHEAF_MODE_THREAD, p.known.workers = 1025; }),
+      "workers is 1025");
+  EXPECT_INVALID(create_with([](GrownParams& p) {
+                   p.known.mode = SHEAF_MODE_THREAD, p.known.queue_depth = ~0U;
+                 }),
+                 "queue_depth is 4294967295");
 }
 
 TEST(Parameters, AMissingDeviceNeverRunsOnTheCpu) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -14,13 +15,25 @@ namespace sim {
 
 size_t thread_index();
 size_t thread_count();
+unsigned block_index();
+unsigned index_in_block();
+
+// A block of this size is a team: real threads, with a barrier and shared memory.
+constexpr unsigned kTeamThreads = 3;
+void block_barrier();
+size_t reserve_shared(size_t bytes);  // gives an offset, the same in every block
+std::byte* shared_memory();
+
+// Both give up the core, since only a loop that polls calls them. A tick is a nanosecond.
+uint64_t clock_ticks();
+void doze();
 
 // If the access is misaligned or crosses the fence, faults the device and gives false.
 bool may_access(const void* address, size_t bytes);
 
 // ---- For the runtime ----
 
-// Blocks run concurrently on several host threads. Within a block, threads run one after another.
+// Two blocks run at a time. Unless it is a team, a block's threads run one after another.
 void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads);
 
 // A fault stays until `reset`, and every runtime call reports it, as on hardware.
@@ -28,6 +41,9 @@ simError_t fault();
 
 // Counts a runtime call, and gives the error that a test has planned for it, if any.
 simError_t next_call();
+
+bool stays_fresh(const void* buffer, size_t bytes);
+bool has_watchdog();
 
 // ---- For tests. Call these while the device is idle. ----
 
@@ -38,15 +54,21 @@ struct Range {
 // Kernels may touch these bytes alone. An empty list lifts the fence.
 void fence(std::vector<Range> allowed);
 
+// Makes a range what AMD calls coarse-grained, which a running kernel may read stale.
+void make_coarse(Range range);
+void add_watchdog();
+
 // Makes the runtime call after `calls` more fail.
 void fail_after(long calls, simError_t error);
 bool failure_is_pending();
 
-// Clears the fault, the fence and a planned failure.
+// Clears the fault, and undoes the calls above.
 void reset();
 
-// Allocations and events that have not been released.
+// Allocations, streams and events that have not been released.
 long live_resources();
+long mapped_allocations();
+bool is_loading_a_kernel();
 
 }  // namespace sim
 #pragma GCC visibility pop

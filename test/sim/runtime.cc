@@ -1,10 +1,12 @@
 #include "sim/runtime.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <set>
 
 #include "sim/device.h"
 #include "sim/work_queue.h"
@@ -23,7 +25,7 @@ struct SimStream {
   explicit SimStream(int on_device) : device(on_device) {}
   const int device;
   std::unique_ptr<SimGraph> capture;
-  sim::WorkQueue queue;
+  const std::shared_ptr<sim::WorkQueue> queue = std::make_shared<sim::WorkQueue>();
 };
 
 struct SimEvent {
@@ -40,15 +42,67 @@ thread_local simStreamCaptureMode capture_mode = simStreamCaptureModeGlobal;
 std::atomic<int> open_captures{0};
 std::atomic<bool> captures_ruined{false};
 std::atomic<long> resources{0};
+std::atomic<int> kernels_loading{0};
+
+struct Context {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<sim::WorkQueue>> queues;
+  std::set<std::pair<int, const void*>> kernels;
+  std::vector<void*> mapped;
+};
+
+// Never destroyed, so that a process may exit with work pending.
+Context& context() {
+  static auto* const instance = new Context;
+  return *instance;
+}
+
+SimStream* create_stream(int device) {
+  auto* stream = new SimStream(device);
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  auto& queues = context().queues;
+  const auto is_gone = [](const auto& queue) { return queue.expired(); };
+  queues.erase(std::remove_if(queues.begin(), queues.end(), is_gone), queues.end());
+  queues.emplace_back(stream->queue);
+  return stream;
+}
+
+void drain_all() {
+  std::unique_lock<std::mutex> lock(context().mutex);
+  const auto queues = context().queues;
+  lock.unlock();
+  for (const auto& queue : queues) {
+    if (const auto alive = queue.lock()) alive->drain();
+  }
+}
+
+// As the real runtimes may, it waits for the device at exit, and then cannot be called.
+std::atomic<bool> torn_down{false};
+void tear_down() {
+  drain_all();
+  torn_down = true;
+}
+
+void load(const void* kernel) {
+  {
+    const std::lock_guard<std::mutex> lock(context().mutex);
+    if (!context().kernels.emplace(current_device, kernel).second) return;
+  }
+  ++kernels_loading;
+  drain_all();
+  --kernels_loading;
+}
 
 SimStream& resolve(simStream_t stream) {
-  // Never destroyed, so that a process may exit with work pending.
-  static SimStream* const kDefaults[kDevices] = {new SimStream(0), new SimStream(1)};
+  static SimStream* const kDefaults[kDevices] = {create_stream(0), create_stream(1)};
   return stream != nullptr ? *stream : *kDefaults[current_device];
 }
 
-simError_t enter() {
-  SIM_TRY(sim::next_call());
+// A planned failure passes over a call that is not counted.
+simError_t enter(bool counted = true) {
+  if (torn_down) std::abort();
+  while (kernels_loading > 0) std::this_thread::yield();
+  if (counted) SIM_TRY(sim::next_call());
   return sim::fault();
 }
 
@@ -58,10 +112,16 @@ simError_t ruin_captures() {
 }
 
 // For the calls that any open capture forbids, unless this thread has relaxed its mode.
-simError_t enter_unsafe() {
-  SIM_TRY(enter());
+simError_t enter_unsafe(bool counted = true) {
+  SIM_TRY(enter(counted));
   return open_captures > 0 && capture_mode == simStreamCaptureModeGlobal ? ruin_captures()
                                                                          : simSuccess;
+}
+
+// For a query. How often one finds nothing depends on timing, so a sweep does not count those.
+simError_t answer(bool ready) {
+  SIM_TRY(enter_unsafe(ready));
+  return ready ? simSuccess : simErrorNotReady;
 }
 
 simError_t check_not_capturing(simStream_t stream) {
@@ -78,7 +138,7 @@ simError_t submit(simStream_t handle, sim::Operation operation) {
   if (stream.capture) {
     stream.capture->operations.push_back(std::move(operation));
   } else {
-    stream.queue.push(std::move(operation));
+    stream.queue->push(std::move(operation));
   }
   return simSuccess;
 }
@@ -101,6 +161,13 @@ void release(void* memory) {
 
 long sim::live_resources() { return resources; }
 
+bool sim::is_loading_a_kernel() { return kernels_loading > 0; }
+
+long sim::mapped_allocations() {
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  return static_cast<long>(context().mapped.size());
+}
+
 const char* simGetErrorString(simError_t error) {
   if (error == simErrorMisalignedAddress) return "misaligned address";
   if (error == simErrorIllegalAddress) return "illegal address";
@@ -110,6 +177,7 @@ const char* simGetErrorString(simError_t error) {
 // ---- Devices. These calls work after a fault. ----
 
 simError_t simGetDeviceCount(int* count) {
+  [[maybe_unused]] static const int registered = std::atexit(tear_down);
   SIM_TRY(sim::next_call());
   *count = kDevices;
   return simSuccess;
@@ -134,13 +202,30 @@ simError_t simGetDeviceProperties(simDeviceProp* properties, int device) {
   return check_device(device);
 }
 
-simError_t simDeviceGetAttribute(int* value, simDeviceAttr, int device) {
+simError_t simDeviceGetAttribute(int* value, simDeviceAttr attribute, int device) {
   SIM_TRY(sim::next_call());
-  *value = 1;  // so that a test of modest size fills the grid
+  // One multiprocessor, so that a test of modest size fills the grid.
+  if (attribute == simDevAttrMultiProcessorCount) *value = 1;
+  if (attribute == simDevAttrClockRate) *value = 1'000'000;
+  if (attribute == simDevAttrKernelExecTimeout) *value = sim::has_watchdog() ? 1 : 0;
   return check_device(device);
 }
 
+simError_t simDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  *least = 0;
+  *greatest = -1;
+  return sim::next_call();
+}
+
 // ---- Memory. A release that fails still releases, so that a leak is always the caller's. ----
+
+simError_t simHostAlloc(void** memory, size_t bytes) {
+  SIM_TRY(enter_unsafe());
+  if (posix_memalign(memory, 4096, bytes) != 0) return simErrorMemoryAllocation;
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  context().mapped.push_back(*memory);
+  return simSuccess;
+}
 
 simError_t simMalloc(void** memory, size_t bytes) {
   SIM_TRY(enter_unsafe());
@@ -148,6 +233,7 @@ simError_t simMalloc(void** memory, size_t bytes) {
 }
 
 simError_t simFree(void* memory) {
+  drain_all();
   release(memory);
   return enter_unsafe();
 }
@@ -173,18 +259,38 @@ simError_t simMemcpyAsync(void* dst, const void* src, size_t bytes, simMemcpyKin
 
 simError_t simStreamCreateWithFlags(simStream_t* stream, unsigned) {
   SIM_TRY(enter());
-  *stream = new SimStream(current_device);
+  *stream = create_stream(current_device);
+  ++resources;
   return simSuccess;
+}
+
+simError_t simStreamCreateWithPriority(simStream_t* stream, unsigned flags, int) {
+  return simStreamCreateWithFlags(stream, flags);
+}
+
+simError_t simDeviceSynchronize() {
+  drain_all();
+  return enter_unsafe();
+}
+
+simError_t simStreamQuery(simStream_t stream) { return answer(resolve(stream).queue->is_idle()); }
+
+simError_t simStreamWaitEvent(simStream_t stream, simEvent_t event, unsigned) {
+  SIM_TRY(enter());
+  return submit(stream, [reached = event->reached] {
+    while (!*reached) std::this_thread::yield();
+  });
 }
 
 simError_t simStreamDestroy(simStream_t stream) {
   delete stream;
+  --resources;
   return enter();
 }
 
 simError_t simStreamSynchronize(simStream_t stream) {
   SIM_TRY(check_not_capturing(stream));
-  resolve(stream).queue.drain();
+  resolve(stream).queue->drain();
   return enter_unsafe();
 }
 
@@ -194,9 +300,16 @@ simError_t simStreamAddCallback(simStream_t stream, simStreamCallback_t callback
   return submit(stream, [=] { callback(stream, sim::fault(), argument); });
 }
 
-simError_t simLaunch(std::function<void()> thread, unsigned blocks, unsigned threads,
-                     simStream_t stream) {
+simError_t simLoadKernel(const void* kernel) {
   SIM_TRY(enter());
+  load(kernel);
+  return simSuccess;
+}
+
+simError_t simLaunch(std::function<void()> thread, unsigned blocks, unsigned threads,
+                     simStream_t stream, const void* kernel) {
+  SIM_TRY(enter());
+  if (kernel != nullptr) load(kernel);
   if (blocks == 0 || threads == 0 || threads > 1024) return simErrorInvalidConfiguration;
   return submit(stream, [thread = std::move(thread), blocks, threads] {
     if (sim::fault() == simSuccess) sim::run_grid(thread, blocks, threads);
@@ -226,11 +339,7 @@ simError_t simEventRecord(simEvent_t event, simStream_t stream) {
   return submit(stream, [reached = event->reached] { *reached = true; });
 }
 
-simError_t simEventQuery(simEvent_t event) {
-  const bool reached = *event->reached;  // read first, so that a fault before it is seen below
-  SIM_TRY(enter_unsafe());
-  return reached ? simSuccess : simErrorNotReady;
-}
+simError_t simEventQuery(simEvent_t event) { return answer(*event->reached); }
 
 // ---- Graphs ----
 

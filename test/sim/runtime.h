@@ -29,7 +29,11 @@ enum simError_t {
 enum simStreamCaptureStatus { simStreamCaptureStatusNone, simStreamCaptureStatusActive };
 enum simStreamCaptureMode { simStreamCaptureModeGlobal, simStreamCaptureModeRelaxed };
 enum simMemcpyKind { simMemcpyDefault };
-enum simDeviceAttr { simDevAttrMultiProcessorCount };
+enum simDeviceAttr {
+  simDevAttrMultiProcessorCount,
+  simDevAttrClockRate,
+  simDevAttrKernelExecTimeout
+};
 constexpr unsigned simEventDisableTiming = 2;
 constexpr unsigned simStreamNonBlocking = 1;
 
@@ -49,8 +53,13 @@ simError_t simGetDevice(int* device);
 simError_t simSetDevice(int device);
 simError_t simGetDeviceProperties(simDeviceProp* properties, int device);
 simError_t simDeviceGetAttribute(int* value, simDeviceAttr attribute, int device);
+simError_t simDeviceGetStreamPriorityRange(int* least, int* greatest);
+simError_t simDeviceSynchronize();
 
+// Mapped memory. Nothing frees it.
+simError_t simHostAlloc(void** memory, size_t bytes);
 simError_t simMalloc(void** memory, size_t bytes);
+// Waits for every stream.
 simError_t simFree(void* memory);
 simError_t simMallocAsync(void** memory, size_t bytes, simStream_t stream);
 simError_t simFreeAsync(void* memory, simStream_t stream);
@@ -58,13 +67,20 @@ simError_t simMemcpyAsync(void* dst, const void* src, size_t bytes, simMemcpyKin
                           simStream_t stream);
 
 simError_t simStreamCreateWithFlags(simStream_t* stream, unsigned flags);
+simError_t simStreamCreateWithPriority(simStream_t* stream, unsigned flags, int priority);
+simError_t simStreamQuery(simStream_t stream);
+simError_t simStreamWaitEvent(simStream_t stream, simEvent_t event, unsigned flags);
 simError_t simStreamDestroy(simStream_t stream);
 simError_t simStreamSynchronize(simStream_t stream);
 simError_t simStreamAddCallback(simStream_t stream, simStreamCallback_t callback, void* argument,
                                 unsigned flags);
-// Runs `thread` once for each thread of the grid.
+
+// The first time for each kernel and device, this waits for every stream, and meanwhile holds up
+// the runtime calls of other threads. That is the worst that CUDA's lazy loading may do.
+simError_t simLoadKernel(const void* kernel);
+// Loads `kernel`, if there is one, and runs `thread` once for each thread of the grid.
 simError_t simLaunch(std::function<void()> thread, unsigned blocks, unsigned threads,
-                     simStream_t stream);
+                     simStream_t stream, const void* kernel = nullptr);
 
 simError_t simEventCreateWithFlags(simEvent_t* event, unsigned flags);
 simError_t simEventDestroy(simEvent_t event);

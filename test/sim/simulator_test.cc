@@ -2,33 +2,13 @@
 #include <thread>
 
 #include "config.h"
+#include "sim/fixture.h"
 #include "sim/vendor.h"
-#include "support/expect.h"
 #include "support/oracle.h"
 #include "support/trial.h"
 
 namespace sheaf::test {
 namespace {
-
-class Simulator : public testing::Test {
- protected:
-  void TearDown() override {
-    sheaf_executor_destroy(ex_);
-    simStreamSynchronize(nullptr);
-    sim::reset();
-    EXPECT_EQ(sim::live_resources(), 0);
-  }
-
-  sheaf_status_t create(int device = 0) {
-    sheaf_executor_params_t params{};
-    params.size = sizeof params;
-    params.backend = SHEAF_CUDA;
-    params.device = device;
-    return sheaf_executor_create(&params, &ex_);
-  }
-
-  sheaf_executor_t* ex_ = nullptr;
-};
 
 TEST_F(Simulator, BlocksRunAtTheSameTime) {
   std::atomic<int> arrived{0};

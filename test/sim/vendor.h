@@ -10,7 +10,8 @@
 // Not forced inline, which would make the sanitised build several times slower.
 #define SHEAF_INLINE inline
 #define SHEAF_DEVICE inline
-#define SHEAF_KERNEL(threads)
+#define SHEAF_DEVICE_NOINLINE
+#define SHEAF_KERNEL(...)
 #define SHEAF_GPU(name) sim##name
 
 namespace sheaf::kernel::vendor {
@@ -19,6 +20,8 @@ constexpr const char* kName = "simulated";
 using DeviceProperties = simDeviceProp;
 constexpr simError_t kNoKernelForDevice = simErrorNoKernelImageForDevice;
 constexpr simDeviceAttr kMultiprocessorCount = simDevAttrMultiProcessorCount;
+constexpr simDeviceAttr kClockKilohertz = simDevAttrClockRate;
+constexpr simDeviceAttr kHasWatchdog = simDevAttrKernelExecTimeout;
 
 struct Words {
   uint32_t word[4];
@@ -39,13 +42,46 @@ inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift);
 }
 
+using sim::block_barrier;
+using sim::block_index;
+using sim::clock_ticks;
+using sim::doze;
+using sim::index_in_block;
+using sim::kTeamThreads;
+using sim::stays_fresh;
 using sim::thread_count;
 using sim::thread_index;
+
+template <class T>
+T& block_shared() {
+  static const size_t offset = sim::reserve_shared(sizeof(T));
+  return *reinterpret_cast<T*>(sim::shared_memory() + offset);
+}
+
+inline simError_t allocate_mapped(void** memory, size_t bytes) {
+  return simHostAlloc(memory, bytes);
+}
+inline simError_t allocate_fresh(void** memory, size_t bytes) { return simMalloc(memory, bytes); }
+inline uint64_t load_relaxed(const uint64_t* word) {
+  return __atomic_load_n(word, __ATOMIC_RELAXED);
+}
+// A load and not a fence, which TSan would not understand.
+inline void acquire(const uint64_t* word) { __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+// On hardware a kernel ends at its fault, and reports nothing after it.
+inline void store_release(uint64_t* word, uint64_t value) {
+  if (sim::fault() == simSuccess) __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+template <class Arguments>
+simError_t preload(void (*kernel)(Arguments)) {
+  return simLoadKernel(reinterpret_cast<const void*>(kernel));
+}
 
 template <class Arguments>
 simError_t launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, simStream_t stream,
                   const Arguments& arguments) {
-  return simLaunch([kernel, arguments] { kernel(arguments); }, blocks, threads, stream);
+  return simLaunch([kernel, arguments] { kernel(arguments); }, blocks, threads, stream,
+                   reinterpret_cast<const void*>(kernel));
 }
 
 }  // namespace sheaf::kernel::vendor

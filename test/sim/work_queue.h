@@ -29,6 +29,11 @@ class WorkQueue {
     changed_.notify_all();
   }
 
+  bool is_idle() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return finished_ == pushed_;
+  }
+
   // Waits for what has been pushed so far.
   void drain() {
     std::unique_lock<std::mutex> lock(mutex_);

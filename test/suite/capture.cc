@@ -5,7 +5,7 @@
 namespace sheaf::test {
 namespace {
 
-TEST_P(OnGpu, AGraphReplaysOnFreshData) {
+TEST_P(OnGpuStream, AGraphReplaysOnFreshData) {
   Random random = seeded_random();
   for (Trial trial : {Trial(SHEAF_BFLOAT16, SHEAF_AVG, 3, 4000, Layout::kListed),
                       Trial(SHEAF_INT32, SHEAF_SUM, SHEAF_SOURCES_BY_VALUE, 700, Layout::kListed),
@@ -30,7 +30,19 @@ TEST_P(OnGpu, AGraphReplaysOnFreshData) {
   }
 }
 
-TEST_P(OnGpu, RefusalsLeaveACaptureValid) {
+TEST_P(OnGpuStream, AGraphReplaysABatch) {
+  uint8_t* base = upload({1, 2, 0, 0});
+  const auto replay = driver_->capture(stream_, [&] {
+    const sheaf_copy_item_t items[] = {{base + 2, base + 1, 1}, {base + 3, base, 1}};
+    EXPECT_OK(sheaf_copy_batch(ex_, items, 2));
+  });
+  EXPECT_EQ(download(), (Bytes{1, 2, 0, 0}));
+  upload({3, 4, 0, 0});
+  replay();
+  EXPECT_EQ(download(), (Bytes{3, 4, 4, 3}));
+}
+
+TEST_P(OnGpuStream, RefusalsLeaveACaptureValid) {
   Random random = seeded_random();
   Trial too_long(SHEAF_INT32, SHEAF_SUM, SHEAF_SOURCES_BY_VALUE + 1, 100, Layout::kListed);
   uint8_t* base = upload(too_long.fill(random).image);
@@ -46,6 +58,11 @@ TEST_P(OnGpu, RefusalsLeaveACaptureValid) {
     EXPECT_ERROR(sheaf_wait(ex_, ticket, -1), SHEAF_ERR_UNSUPPORTED, "capture");
     EXPECT_ERROR(sheaf_sync(ex_), SHEAF_ERR_UNSUPPORTED, "capture");
     EXPECT_ERROR(sheaf_mem_copy(ex_, base, base + 64, 64), SHEAF_ERR_UNSUPPORTED, "capture");
+    const std::vector<const void*> list(too_long.sources.size(), base + 64);
+    const sheaf_reduce_item_t items[] = {{base, list.data(), 1, 1},
+                                         {base, list.data(), list.size(), 1}};
+    EXPECT_ERROR(sheaf_reduce_batch(ex_, items, 2, SHEAF_INT8, SHEAF_SUM, 1), SHEAF_ERR_UNSUPPORTED,
+                 "n_srcs is");
     EXPECT_OK(recordable.post(ex_, base));
   });
   replay();
@@ -65,6 +82,7 @@ TEST_P(OnGpu, WorkBesideACaptureLeavesItValid) {
     EXPECT_OK(sheaf_mark(ex_, &ticket));
     EXPECT_OK(sheaf_wait(ex_, ticket, -1));
     EXPECT_OK(sheaf_sync(ex_));
+    reopen(params());
   }));
   driver_->destroy_stream(other);
   EXPECT_TRUE(trial.matches(download(), trial.expected()));

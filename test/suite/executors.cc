@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "config.h"
+#include "support/hold.h"
 #include "support/place.h"
 
 namespace sheaf::test {
@@ -74,6 +75,28 @@ TEST_P(OnPlace, ThreadsShareAnExecutor) {
   EXPECT_TRUE(download() == image);
 }
 
+TEST_P(OnExecutor, CountsTasksAndBytes) {
+  uint8_t* base = upload(Bytes(1000));
+  const sheaf_copy_item_t items[] = {{base, base + 100, 10}, {}, {base + 200, base + 300, 20}};
+  EXPECT_OK(
+      sheaf_reduce_strided(ex_, base, base, base + 400, 2, 100, 25, SHEAF_INT32, SHEAF_SUM, 1));
+  EXPECT_OK(sheaf_copy(ex_, base, base + 500, 3));
+  EXPECT_OK(sheaf_copy(ex_, base, base + 500, 0));
+  EXPECT_INVALID(sheaf_copy(ex_, base, base + 1, 3), "overlaps");
+  EXPECT_OK(sheaf_copy_batch(ex_, items, 3));
+  ASSERT_OK(sheaf_sync(ex_));
+  sheaf_counters_t counters = counters_of(ex_);
+  EXPECT_EQ(counters.tasks, 4U);
+  EXPECT_EQ(counters.bytes, 133U);
+  EXPECT_EQ(counters.launches > 0, driver_ != nullptr);
+  EXPECT_EQ(counters.queue_waits, 0U);
+
+  EXPECT_INVALID(sheaf_executor_counters(nullptr, &counters), "ex is NULL");
+  EXPECT_INVALID(sheaf_executor_counters(ex_, nullptr), "counters is NULL");
+  counters.size = 8;
+  EXPECT_INVALID(sheaf_executor_counters(ex_, &counters), "counters->size is 8");
+}
+
 TEST_P(OnPlace, MemoryHelpers) {
   const Bytes original = {1, 2, 3, 4, 5};
   void* first = nullptr;
@@ -96,27 +119,7 @@ TEST_P(OnPlace, MemoryHelpers) {
   EXPECT_OK(sheaf_mem_free(ex_, nullptr));
 }
 
-// Holds a stream until the end of the scope.
-class Hold {
- public:
-  Hold(const Driver& driver, void* stream) : driver_(driver), stream_(stream) {
-    driver_.hold(stream_, &open_);
-  }
-  Hold(const Hold&) = delete;
-  Hold& operator=(const Hold&) = delete;
-  ~Hold() {
-    open();
-    driver_.synchronize(stream_);
-  }
-  void open() { open_ = true; }
-
- private:
-  const Driver& driver_;
-  void* stream_;
-  std::atomic<bool> open_{false};
-};
-
-TEST_P(OnGpu, NothingWaitsForAHeldStream) {
+TEST_P(OnGpuStream, NothingWaitsForAHeldStream) {
   Random random = seeded_random();
   Trial trial(SHEAF_INT32, SHEAF_SUM, SHEAF_SOURCES_BY_VALUE + 1, 500, Layout::kListed);
   // A kernel's first launch may wait for the device, so get that over with.
@@ -126,7 +129,7 @@ TEST_P(OnGpu, NothingWaitsForAHeldStream) {
   sheaf_ticket_t before = 0;
   sheaf_ticket_t after = 0;
   ASSERT_OK(sheaf_mark(ex_, &before));
-  Hold hold(*driver_, stream_);
+  StreamHold hold(*driver_, stream_);
   ASSERT_OK(trial.post(ex_, base));
   ASSERT_OK(sheaf_mark(ex_, &after));
   EXPECT_OK(sheaf_wait(ex_, before, -1));
@@ -145,13 +148,13 @@ TEST_P(OnGpu, NothingWaitsForAHeldStream) {
   EXPECT_TRUE(trial.matches(actual, trial.expected()));
 }
 
-TEST_P(OnGpu, DestroyDoesNotWaitAndWorkStillFinishes) {
+TEST_P(OnGpuStream, DestroyDoesNotWaitAndWorkStillFinishes) {
   Random random = seeded_random();
   Trial trial(SHEAF_FLOAT16, SHEAF_AVG, 3, 5000, Layout::kStrided);
   ASSERT_TRUE(agrees(trial.fill(random)));
   uint8_t* base = upload(trial.image);
   {
-    const Hold hold(*driver_, stream_);
+    const StreamHold hold(*driver_, stream_);
     sheaf_executor_params_t params = params_for(GetParam());
     params.stream = stream_;
     sheaf_executor_t* brief = nullptr;

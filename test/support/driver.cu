@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <thread>
+#include <utility>
 
 #define MUST(name, ...) must(SHEAF_GPU(name)(__VA_ARGS__), #name)
 
@@ -20,6 +21,16 @@ void must(SHEAF_GPU(Error_t) error, const std::string& call) {
 
 void wait_until_open(Stream, SHEAF_GPU(Error_t), void* open) {
   while (!*static_cast<std::atomic<bool>*>(open)) std::this_thread::yield();
+}
+
+template <int kSerial>
+SHEAF_KERNEL(1)
+void application_kernel(int) {}
+
+template <int... kSerials>
+void launch_one_of(Stream stream, size_t which, std::integer_sequence<int, kSerials...>) {
+  void (*const kernels[])(int) = {application_kernel<kSerials>...};
+  must(kernel::vendor::launch(kernels[which % sizeof...(kSerials)], 1, 1, stream, 0), "launch");
 }
 
 struct Graph {
@@ -59,6 +70,23 @@ class VendorDriver final : public Driver {
   }
   void hold(void* stream, std::atomic<bool>* open) const override {
     MUST(StreamAddCallback, static_cast<Stream>(stream), wait_until_open, open, 0);
+  }
+
+  void wait_for_event(void* stream, void* event) const override {
+    MUST(StreamWaitEvent, static_cast<Stream>(stream), static_cast<SHEAF_GPU(Event_t)>(event), 0);
+  }
+
+  void synchronize_device() const override {
+    must(SHEAF_GPU(DeviceSynchronize)(), "DeviceSynchronize");
+  }
+  void allocate_and_free() const override {
+    void* memory = nullptr;
+    MUST(Malloc, &memory, 1 << 22);
+    MUST(Free, memory);
+  }
+  void launch_new_kernel(void* stream) const override {
+    static std::atomic<size_t> launches{0};
+    launch_one_of(static_cast<Stream>(stream), launches++, std::make_integer_sequence<int, 16>{});
   }
 
   std::function<void()> capture(void* handle, const std::function<void()>& record) const override {

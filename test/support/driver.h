@@ -24,6 +24,14 @@ class Driver {
   // Later work on the stream waits until `open` is true.
   virtual void hold(void* stream, std::atomic<bool>* open) const = 0;
 
+  virtual void wait_for_event(void* stream, void* native_event) const = 0;
+
+  // Each of these may wait for the whole device.
+  virtual void synchronize_device() const = 0;
+  virtual void allocate_and_free() const = 0;
+  // Launches a kernel that has not run before, as long as the driver has any left.
+  virtual void launch_new_kernel(void* stream) const = 0;
+
   // Records what `record` posts, in the strictest capture mode. The result replays it.
   virtual std::function<void()> capture(void* stream,
                                         const std::function<void()>& record) const = 0;

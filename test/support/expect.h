@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 #include <sheaf/sheaf.h>
 
+#include <stdexcept>
 #include <string>
+#include <thread>
 
 namespace sheaf::test {
 
@@ -18,6 +20,33 @@ inline testing::AssertionResult gives(sheaf_status_t status, sheaf_status_t want
   return testing::AssertionFailure()
          << "got '" << sheaf_status_string(status) << "' with \"" << message << "\"; wanted '"
          << sheaf_status_string(wanted) << "' with \"" << words << "\"";
+}
+
+// For a step that a test cannot go on without.
+inline void must(sheaf_status_t status) {
+  if (status != SHEAF_OK) throw std::runtime_error(sheaf_last_error());
+}
+
+inline sheaf_counters_t counters_of(const sheaf_executor_t* ex) {
+  sheaf_counters_t counters{};
+  counters.size = sizeof counters;
+  must(sheaf_executor_counters(ex, &counters));
+  return counters;
+}
+
+inline sheaf_ticket_t mark(sheaf_executor_t* ex) {
+  sheaf_ticket_t ticket = 0;
+  must(sheaf_mark(ex, &ticket));
+  return ticket;
+}
+
+// Polls until the status is no longer SHEAF_IN_PROGRESS.
+template <class Poll>
+sheaf_status_t settled(Poll poll) {
+  for (;; std::this_thread::yield()) {
+    const sheaf_status_t status = poll();
+    if (status != SHEAF_IN_PROGRESS) return status;
+  }
 }
 
 }  // namespace sheaf::test

@@ -15,23 +15,25 @@ std::vector<Place> places_where(Predicate predicate) {
   return chosen;
 }
 
-void must(sheaf_status_t status) {
-  if (status != SHEAF_OK) throw std::runtime_error(sheaf_last_error());
-}
-
 }  // namespace
 
 void PrintTo(const Place& place, std::ostream* out) { *out << place.name; }
 
 std::vector<Place> places() {
-  // The simulator stands in for CUDA, through SHEAF_CUDA_MODULE.
-  const std::vector<Place> known = {
+  std::vector<Place> known = {
       {"cpu_null", false, SHEAF_CPU, SHEAF_MODE_DIRECT, "", true},
       {"cpu_direct", true, SHEAF_CPU, SHEAF_MODE_DIRECT, "", true},
-      {"cuda_direct", true, SHEAF_CUDA, SHEAF_MODE_DIRECT, "cuda", false},
-      {"hip_direct", true, SHEAF_HIP, SHEAF_MODE_DIRECT, "hip", false},
-      {"sim_direct", true, SHEAF_CUDA, SHEAF_MODE_DIRECT, "sim", true},
+      {"cpu_thread", true, SHEAF_CPU, SHEAF_MODE_THREAD, "", true},
   };
+  // The simulator stands in for CUDA, through SHEAF_CUDA_MODULE.
+  for (const std::string vendor : {"cuda", "hip", "sim"}) {
+    for (const auto& [suffix, mode] : {std::pair{"_direct", SHEAF_MODE_DIRECT},
+                                       {"_thread", SHEAF_MODE_THREAD},
+                                       {"_persistent", SHEAF_MODE_PERSISTENT}}) {
+      known.push_back({vendor + suffix, true, vendor == "hip" ? SHEAF_HIP : SHEAF_CUDA, mode,
+                       vendor, vendor == "sim"});
+    }
+  }
   const char* setting = secure_getenv("SHEAF_TEST_PLACES");
   std::istringstream prefixes(setting != nullptr ? setting : "cpu,cuda,hip");
   std::vector<Place> chosen;
@@ -47,6 +49,7 @@ sheaf_executor_params_t params_for(const Place& place) {
   params.size = sizeof params;
   params.backend = place.backend;
   params.mode = place.mode;
+  if (place.backend == SHEAF_CPU) params.workers = 3;
   return params;
 }
 
@@ -61,14 +64,22 @@ void OnPlace::SetUp() {
   ASSERT_OK(found);
   ASSERT_EQ(place.vendor == "sim", std::string(device) == "Sheaf simulator") << device;
 
-  sheaf_executor_params_t params = params_for(place);
   if (!place.vendor.empty()) {
     driver_ = &load_driver(place.vendor);
-    params.stream = stream_ = driver_->create_stream();
+    stream_ = driver_->create_stream();
   }
-  if (place.has_executor) {
-    ASSERT_OK(sheaf_executor_create(&params, &ex_));
-  }
+  if (place.has_executor) reopen(params());
+}
+
+sheaf_executor_params_t OnPlace::params() const {
+  sheaf_executor_params_t params = params_for(GetParam());
+  if (params.mode == SHEAF_MODE_DIRECT) params.stream = stream_;
+  return params;
+}
+
+void OnPlace::reopen(const sheaf_executor_params_t& params) {
+  must(sheaf_executor_destroy(std::exchange(ex_, nullptr)));
+  must(sheaf_executor_create(&params, &ex_));
 }
 
 void OnPlace::TearDown() {
@@ -104,16 +115,19 @@ testing::AssertionResult OnPlace::gives_image(const Trial& trial, const Bytes& w
   return posted ? trial.matches(download(), wanted) : posted;
 }
 
+#define RUN_WHERE(Fixture, condition)                                                           \
+  INSTANTIATE_TEST_SUITE_P(                                                                     \
+      , Fixture, testing::ValuesIn(places_where([](const Place& place) { return condition; })), \
+      testing::PrintToStringParamName());                                                       \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Fixture)
+
 INSTANTIATE_TEST_SUITE_P(, OnPlace, testing::ValuesIn(places()), testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, OnGpu, testing::ValuesIn(places_where([](const Place& place) {
-                           return !place.vendor.empty();
-                         })),
-                         testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, OnHostMemory, testing::ValuesIn(places_where([](const Place& place) {
-                           return place.sees_host_memory;
-                         })),
-                         testing::PrintToStringParamName());
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OnGpu);
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OnHostMemory);
+RUN_WHERE(OnExecutor, place.has_executor);
+RUN_WHERE(OnHostMemory, place.sees_host_memory);
+RUN_WHERE(OnCpu, place.backend == SHEAF_CPU);
+RUN_WHERE(OnGpu, place.backend != SHEAF_CPU);
+RUN_WHERE(OnGpuStream, place.backend != SHEAF_CPU && place.mode == SHEAF_MODE_DIRECT);
+RUN_WHERE(OnQueue, place.mode != SHEAF_MODE_DIRECT);
+RUN_WHERE(OnResident, place.mode == SHEAF_MODE_PERSISTENT);
 
 }  // namespace sheaf::test

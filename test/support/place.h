@@ -32,6 +32,10 @@ class OnPlace : public testing::TestWithParam<Place> {
   void SetUp() override;
   void TearDown() override;
 
+  sheaf_executor_params_t params() const;
+  // Replaces the executor. An image that was uploaded stays.
+  void reopen(const sheaf_executor_params_t& params);
+
   // Copies an image to the device, at a multiple of 256 bytes. The next upload replaces it.
   uint8_t* upload(const Bytes& image);
   Bytes download();
@@ -42,7 +46,7 @@ class OnPlace : public testing::TestWithParam<Place> {
 
   sheaf_executor_t* ex_ = nullptr;
   const Driver* driver_ = nullptr;  // these two only on a GPU
-  void* stream_ = nullptr;
+  void* stream_ = nullptr;          // a DIRECT executor's; in other modes, one of the caller's
 
  private:
   void* block_ = nullptr;
@@ -52,7 +56,12 @@ class OnPlace : public testing::TestWithParam<Place> {
 };
 
 // The same, for the places that have what the name says.
-class OnGpu : public OnPlace {};
+class OnExecutor : public OnPlace {};
 class OnHostMemory : public OnPlace {};
+class OnCpu : public OnPlace {};
+class OnGpu : public OnPlace {};
+class OnGpuStream : public OnPlace {};  // SHEAF_MODE_DIRECT
+class OnQueue : public OnPlace {};      // any other mode
+class OnResident : public OnPlace {};
 
 }  // namespace sheaf::test

@@ -39,16 +39,16 @@ struct Split {
   size_t items;  // the columns, then the elements around them
 };
 
+// `margin` is the Alignment's own, or Aligned's where the sources are known to be aligned.
 template <class R, class Alignment>
-SHEAF_INLINE Split split_task(const Fold& fold) {
+SHEAF_INLINE Split split_task(const Fold& fold, size_t margin) {
   constexpr size_t kElement = sizeof(typename R::Element);
   constexpr size_t kColumn = Tuning<R, Alignment>::kPacks * kPackBytes;
-  constexpr size_t kMargin = Alignment::kMargin;
   constexpr size_t kLine = 128;  // rows start on a cache line of the destination
-  const size_t head = kMargin + (0 - reinterpret_cast<uintptr_t>(fold.dst) - kMargin) % kLine;
+  const size_t head = margin + (0 - reinterpret_cast<uintptr_t>(fold.dst) - margin) % kLine;
   // A complex destination that is aligned only to its parts never reaches such a line.
-  if (head % kElement != 0 || fold.bytes < head + kMargin) return {0, 0, fold.bytes / kElement};
-  const size_t columns = (fold.bytes - head - kMargin) / (kColumn * kRowPacks) * kRowPacks;
+  if (head % kElement != 0 || fold.bytes < head + margin) return {0, 0, fold.bytes / kElement};
+  const size_t columns = (fold.bytes - head - margin) / (kColumn * kRowPacks) * kRowPacks;
   const size_t edge_bytes = fold.bytes - columns * kColumn;
   return {head, columns, columns + edge_bytes / kElement};
 }
@@ -68,7 +68,8 @@ class Column {
     uint32_t first = 0;
     do {
       const uint32_t left = fold.n_sources - first;
-      Loads loads[Tuned::kSources];
+      // Left undefined, these would count as live all round the resident kernel's loop.
+      Loads loads[Tuned::kSources] = {};
       SHEAF_UNROLL
       for (uint32_t s = 0; s < Tuned::kSources; ++s) {
         if (s == 0 || s < left) fetch(loads[s], source(sources, first + s) + offset);

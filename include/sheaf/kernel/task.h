@@ -40,6 +40,12 @@ struct Strided {
   const uint8_t* rest;
   size_t stride;
 };
+// Either layout, for a kernel that serves both: a list, then strides from its last pointer.
+struct ListedThenStrided {
+  const void* const* pointers;
+  size_t last;
+  size_t stride;
+};
 
 SHEAF_INLINE const uint8_t* source(const Listed& sources, size_t j) {
   return static_cast<const uint8_t*>(sources.pointers[j]);
@@ -50,6 +56,10 @@ SHEAF_INLINE const uint8_t* source(const ListedByValue<kCapacity>& sources, size
 }
 SHEAF_INLINE const uint8_t* source(const Strided& sources, size_t j) {
   return j == 0 ? sources.first : sources.rest + (j - 1) * sources.stride;
+}
+SHEAF_INLINE const uint8_t* source(const ListedThenStrided& sources, size_t j) {
+  const size_t listed = j < sources.last ? j : sources.last;
+  return static_cast<const uint8_t*>(sources.pointers[listed]) + (j - listed) * sources.stride;
 }
 
 }  // namespace sheaf::kernel

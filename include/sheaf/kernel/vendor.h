@@ -26,7 +26,9 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 #define SHEAF_INLINE __host__ __device__ inline __attribute__((always_inline))
 #define SHEAF_DEVICE __device__ inline __attribute__((always_inline))
-#define SHEAF_KERNEL(threads) __global__ __launch_bounds__(threads)
+#define SHEAF_DEVICE_NOINLINE __device__ __attribute__((noinline))
+// The most threads of a block, then optionally the fewest blocks that should fit a multiprocessor.
+#define SHEAF_KERNEL(...) __global__ __launch_bounds__(__VA_ARGS__)
 #elif defined(SHEAF_VENDOR_HEADER)
 #include SHEAF_VENDOR_HEADER  // a further vendor defines all that CUDA and HIP define here
 #else
@@ -120,6 +122,8 @@ constexpr const char* kName = "HIP";
 using DeviceProperties = hipDeviceProp_t;
 constexpr hipError_t kNoKernelForDevice = hipErrorNoBinaryForGpu;
 constexpr hipDeviceAttribute_t kMultiprocessorCount = hipDeviceAttributeMultiprocessorCount;
+constexpr hipDeviceAttribute_t kClockKilohertz = hipDeviceAttributeClockRate;
+constexpr hipDeviceAttribute_t kHasWatchdog = hipDeviceAttributeKernelExecTimeout;
 using Words = uint32_t __attribute__((ext_vector_type(4)));
 template <class T>
 SHEAF_DEVICE auto* global(T* address) {
@@ -131,6 +135,8 @@ constexpr const char* kName = "CUDA";
 using DeviceProperties = cudaDeviceProp;
 constexpr cudaError_t kNoKernelForDevice = cudaErrorNoKernelImageForDevice;
 constexpr cudaDeviceAttr kMultiprocessorCount = cudaDevAttrMultiProcessorCount;
+constexpr cudaDeviceAttr kClockKilohertz = cudaDevAttrClockRate;
+constexpr cudaDeviceAttr kHasWatchdog = cudaDevAttrKernelExecTimeout;
 using Words = uint4;
 template <class T>
 SHEAF_DEVICE T* global(T* address) {
@@ -156,6 +162,84 @@ SHEAF_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) 
 
 SHEAF_DEVICE size_t thread_index() { return size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 SHEAF_DEVICE size_t thread_count() { return size_t{gridDim.x} * blockDim.x; }
+
+// ---- Blocks whose threads work as a team ----
+
+constexpr unsigned kTeamThreads = 256;
+
+SHEAF_DEVICE unsigned block_index() { return blockIdx.x; }
+SHEAF_DEVICE unsigned index_in_block() { return threadIdx.x; }
+SHEAF_DEVICE void block_barrier() { __syncthreads(); }
+SHEAF_DEVICE uint64_t clock_ticks() { return static_cast<uint64_t>(clock64()); }
+
+// The block's own T, which is not constructed.
+template <class T>
+SHEAF_DEVICE T& block_shared() {
+  __shared__ uint64_t words[(sizeof(T) + 7) / 8];
+  return reinterpret_cast<T&>(words);
+}
+
+// ---- Mapped memory: words that the host and a running kernel share, at system scope ----
+//
+// `acquire` follows a `load_relaxed` of that word which saw what it was waiting for. `stays_fresh`
+// tells whether a running kernel, after an acquire, sees what others have written to a buffer, and
+// `allocate_fresh` gives device memory of that kind.
+
+#if defined(__HIP__)
+inline hipError_t allocate_mapped(void** memory, size_t bytes) {
+  return hipHostMalloc(memory, bytes,
+                       hipHostMallocMapped | hipHostMallocPortable | hipHostMallocCoherent);
+}
+inline hipError_t allocate_fresh(void** memory, size_t bytes) {
+  return hipExtMallocWithFlags(memory, bytes, hipDeviceMallocFinegrained);
+}
+inline bool stays_fresh(const void* buffer, size_t bytes) {
+  auto mode = hipMemRangeCoherencyModeIndeterminate;
+  return hipMemRangeGetAttribute(&mode, sizeof mode, hipMemRangeAttributeCoherencyMode, buffer,
+                                 bytes) == hipSuccess &&
+         mode == hipMemRangeCoherencyModeFineGrain;
+}
+SHEAF_DEVICE uint64_t load_relaxed(const uint64_t* word) {
+  return __hip_atomic_load(global(word), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+SHEAF_DEVICE void doze() { __builtin_amdgcn_s_sleep(8); }
+SHEAF_DEVICE void acquire(const uint64_t*) { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
+SHEAF_DEVICE void store_release(uint64_t* word, uint64_t value) {
+  __hip_atomic_store(global(word), value, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+#else
+inline cudaError_t allocate_mapped(void** memory, size_t bytes) {
+  return cudaHostAlloc(memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+}
+inline cudaError_t allocate_fresh(void** memory, size_t bytes) { return cudaMalloc(memory, bytes); }
+inline bool stays_fresh(const void*, size_t) { return true; }
+SHEAF_DEVICE uint64_t load_relaxed(const uint64_t* word) {
+  uint64_t value;
+  asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+SHEAF_DEVICE void doze() { __nanosleep(250); }
+SHEAF_DEVICE void acquire(const uint64_t*) {
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12080
+  asm volatile("fence.acquire.sys;" : : : "memory");  // waits for no earlier write
+#else
+  asm volatile("fence.acq_rel.sys;" : : : "memory");
+#endif
+}
+SHEAF_DEVICE void store_release(uint64_t* word, uint64_t value) {
+  asm volatile("st.release.sys.global.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
+}
+#endif
+
+// ---- Launching ----
+
+// Does now what a kernel's first launch would do, which may be to wait for the whole device.
+template <class Arguments>
+SHEAF_GPU(Error_t)
+preload(void (*kernel)(Arguments)) {
+  SHEAF_GPU(FuncAttributes) attributes;
+  return SHEAF_GPU(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(kernel));
+}
 
 template <class Arguments>
 SHEAF_GPU(Error_t)

@@ -1,0 +1,79 @@
+#include "cpu/engine.h"
+
+#include "cpu/host_stream.h"
+#include "cpu/machine.h"
+#include "cpu/workers.h"
+
+namespace sheaf::cpu {
+namespace {
+
+// In bytes read and written. Below two pieces, waking a worker costs more than it saves.
+constexpr size_t kPieceTraffic = 256 << 10;
+// Several to a thread, so that one that starts late or runs slowly holds up no other for long.
+constexpr size_t kPiecesPerThread = 16;
+// A multiple of every element's size, and of a cache line.
+constexpr size_t kPieceAlignment = 256;
+
+size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+
+class HostEngine final : public Engine {
+ public:
+  explicit HostEngine(Counters& counters) : counters_(counters) {}
+
+  Status start(unsigned threads) { return workers_.start(threads - 1); }
+
+  Pace pace() const override { return {kHostSpin, 32 << 10}; }
+  Status attach() override { return SHEAF_OK; }
+
+  Status run(const Task& task, Ticket reached, bool) override {
+    with_sources(task, [&](const auto& sources) { fold(task.fold, sources); });
+    done_ = reached;
+    return SHEAF_OK;
+  }
+
+  Status poll(Ticket* done) override {
+    *done = done_;
+    return SHEAF_OK;
+  }
+
+  Status follow(const Event&, Ticket) override { return refuse_streams(); }
+  Status hold_stream(Ticket, void*) override { return refuse_streams(); }
+  Stream& side_stream() override { return side_stream_; }
+
+ private:
+  template <class Sources>
+  void fold(const Fold& whole, const Sources& sources) {
+    const Kernel<Sources> kernel = machine_.kernels(sources)[whole.reduction];
+    const Traffic traffic = machine_.traffic(whole, sources);
+    const size_t wanted = whole.bytes * (whole.n_sources + 1) / kPieceTraffic;
+    if (wanted < 2 || workers_.size() == 0) return kernel(whole, sources, 0, traffic);
+
+    const size_t most = std::min(wanted, (workers_.size() + 1) * kPiecesPerThread);
+    const size_t piece_bytes = divide_up(whole.bytes, most * kPieceAlignment) * kPieceAlignment;
+    const size_t pieces = divide_up(whole.bytes, piece_bytes);
+    if (pieces > 1) counters_.split_tasks.add();
+    workers_.run(pieces, [&](size_t piece) {
+      Fold part = whole;
+      part.bytes = std::min(whole.bytes, (piece + 1) * piece_bytes);
+      kernel(part, sources, piece * piece_bytes, traffic);
+    });
+  }
+
+  const Machine& machine_ = machine();
+  Counters& counters_;
+  Ticket done_ = 0;
+  HostStream side_stream_;
+  Workers workers_;
+};
+
+}  // namespace
+
+Status open_engine(const EngineOptions& options, Counters& counters,
+                   std::unique_ptr<Engine>* engine) {
+  auto opened = std::make_unique<HostEngine>(counters);
+  SHEAF_TRY(opened->start(std::max(options.workers, 1U)));
+  *engine = std::move(opened);
+  return SHEAF_OK;
+}
+
+}  // namespace sheaf::cpu

@@ -1,0 +1,176 @@
+#include "executor/executor_thread.h"
+
+namespace sheaf {
+namespace {
+
+// Enough to spread the cost of reporting progress, and to fill a merged launch.
+constexpr size_t kRoundEntries = 64;
+
+size_t bytes_read(Tasks tasks) {
+  size_t bytes = 0;
+  for (const Task& task : tasks) bytes += task.fold.bytes * task.fold.n_sources;
+  return bytes;
+}
+
+}  // namespace
+
+// ---- On other threads ----
+
+Status ExecutorThread::start(sheaf_backend_t backend) {
+  pause_at_exit_.emplace(static_cast<Pausable*>(this), backend);
+  const auto body = [this] {
+    const Status status = guarded([this] { return serve(); });
+    if (status != SHEAF_OK) failure_.keep(status);
+    parked_ = true;
+    progressed_.notify();
+  };
+  return start_thread("sheaf-executor", body, &thread_);
+}
+
+ExecutorThread::~ExecutorThread() {
+  pause_at_exit_.reset();
+  stopping_ = true;
+  paused_ = false;
+  posted_.notify();
+  if (thread_.joinable()) thread_.join();
+}
+
+Status ExecutorThread::wait_until_done(Ticket ticket, Duration most) {
+  const auto needs_no_sleep = [&] {
+    // The thread forgets `wake_at_` only just before it wakes every sleeper, and they all come
+    // back.
+    for (Ticket earliest = wake_at_; ticket < earliest;) {
+      if (wake_at_.compare_exchange_weak(earliest, ticket)) break;
+    }
+    return queue_.done() >= ticket || failure_.happened() || paused_;
+  };
+  if (queue_.done() >= ticket) return SHEAF_OK;
+  for (Patience patience(engine_.pace().spin); queue_.done() < ticket;) {
+    SHEAF_TRY(failure_.report());
+    resume();
+    if (patience.waited() >= most) return SHEAF_IN_PROGRESS;
+    if (patience.spin() || patience.waited() >= most) continue;
+    progressed_.sleep_unless(needs_no_sleep, most == kForever ? most : most - patience.waited());
+  }
+  return SHEAF_OK;
+}
+
+Status ExecutorThread::wait_until_started(Ticket ticket) {
+  ++hurry_;
+  posted_.notify();
+  for (Patience patience(kHostSpin); started_ < ticket && !failure_.happened();) {
+    resume();
+    patience.spin_or_nap();
+  }
+  --hurry_;
+  return failure_.report();
+}
+
+// Exit goes on after a while even so: the thread may be stuck in a driver.
+void ExecutorThread::pause() {
+  constexpr Duration kLongestWait = std::chrono::seconds(5);
+  paused_ = true;
+  posted_.notify();
+  progressed_.notify();
+  for (Patience patience(kHostSpin); !parked_ && paused_ && patience.waited() < kLongestWait;) {
+    patience.spin_or_nap();
+  }
+}
+
+// A later exit handler, or a thread that is still running, needs its work done after all.
+void ExecutorThread::resume() {
+  if (paused_ && paused_.exchange(false)) posted_.notify();
+}
+
+// ---- On the executor thread ----
+
+Status ExecutorThread::serve() {
+  SHEAF_TRY(engine_.attach());
+  const Engine::Pace pace = engine_.pace();
+  for (Patience patience(pace.spin); !failure_.happened();) {
+    if (paused_) park();
+    bool moved = false;
+    SHEAF_TRY(take_round(pace.round_bytes, &moved));
+    if (moved || done_ != taken_) SHEAF_TRY(report_progress(&moved));
+    if (moved) {
+      patience.reset();
+    } else if (stopping_ && done_ == queue_.tail()) {
+      break;
+    } else if (!patience.spin()) {
+      sleep(patience.nap());
+    }
+  }
+  return SHEAF_OK;
+}
+
+Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
+  Round round;
+  const Ticket first = taken_;
+  for (; taken_ - first < kRoundEntries; ++taken_) {
+    Queue::Entry* entry = queue_.peek(taken_);
+    if (entry == nullptr) break;
+    if (entry->event != nullptr) {
+      SHEAF_TRY(engine_.follow(*entry->event, taken_ + 1));
+      entry->event.reset();
+      continue;
+    }
+    // What is done already is reported before something long begins.
+    if (!deferred_) round.bytes_read += bytes_read(entry->tasks);
+    if (taken_ != first && round.bytes_read > most_bytes) break;
+    const Status status = take_tasks(entry->tasks, &round);
+    deferred_ = status == SHEAF_IN_PROGRESS;
+    if (deferred_) break;
+    SHEAF_TRY(status);
+    if (entry->spill != nullptr) entry->spill.reset();
+  }
+  if (round.tasks != 0) counters_.add_work(round.tasks, round.bytes_written);
+  *moved = round.tasks != 0 || taken_ != first;
+  return SHEAF_OK;
+}
+
+// Goes on from where the engine last deferred.
+Status ExecutorThread::take_tasks(Tasks tasks, Round* round) {
+  for (; tasks_taken_ < tasks.count; ++tasks_taken_) {
+    const Task& task = tasks.first[tasks_taken_];
+    const bool is_last = tasks_taken_ + 1 == tasks.count;
+    SHEAF_TRY(engine_.run(task, is_last ? taken_ + 1 : taken_, hurry_ == 0));
+    round->tasks += 1;
+    round->bytes_written += task.fold.bytes;
+  }
+  tasks_taken_ = 0;
+  return SHEAF_OK;
+}
+
+Status ExecutorThread::report_progress(bool* moved) {
+  Ticket done = 0;
+  SHEAF_TRY(engine_.poll(&done));
+  started_.store(taken_, std::memory_order_release);  // nobody sleeps on this one
+  if (done == done_) return SHEAF_OK;
+  *moved = true;
+  done_ = done;
+  queue_.set_done(done);
+  if (done >= wake_at_) {
+    wake_at_ = kNobody;
+    progressed_.notify();
+  }
+  return SHEAF_OK;
+}
+
+// Unfinished work is polled for. So is an entry that is claimed but not yet published.
+void ExecutorThread::sleep(Duration nap) {
+  const Ticket tail = queue_.tail();
+  const bool is_idle = done_ == tail;
+  const auto has_news = [&] {
+    return queue_.tail() != tail || paused_ ||
+           (is_idle ? stopping_.load() : !deferred_ && queue_.peek(taken_) != nullptr);
+  };
+  posted_.sleep_unless(has_news, is_idle ? kForever : nap);
+}
+
+void ExecutorThread::park() {
+  parked_ = true;
+  posted_.wait_until([this] { return !paused_; });
+  parked_ = false;
+}
+
+}  // namespace sheaf

@@ -1,0 +1,39 @@
+#include "gpu/checkpoints.h"
+
+namespace sheaf::gpu {
+
+Status Checkpoints::record(NativeStream stream, Ticket ticket) {
+  if (ticket <= latest()) return SHEAF_OK;
+  if (spare_.empty()) SHEAF_TRY(update(latest()));
+  if (spare_.empty()) {
+    std::list<Checkpoint> created(1);
+    SHEAF_TRY(create_native_event(&created.front().event));
+    spare_.swap(created);
+  }
+  SHEAF_TRY(SHEAF_RUNTIME(EventRecord, spare_.front().event.get(), stream));
+  spare_.front().ticket = ticket;
+  pending_.splice(pending_.end(), spare_, spare_.begin());
+  return SHEAF_OK;
+}
+
+Status Checkpoints::update(Ticket wanted) {
+  while (done_ < wanted && !pending_.empty()) {
+    const Status status = query(pending_.front().event.get());
+    if (status == SHEAF_IN_PROGRESS) break;
+    SHEAF_TRY(status);
+    done_ = pending_.front().ticket;
+    spare_.splice(spare_.end(), pending_, pending_.begin());
+  }
+  return SHEAF_OK;
+}
+
+Status Checkpoints::hold(NativeStream other, Ticket ticket) const {
+  if (ticket <= done_) return SHEAF_OK;
+  for (const Checkpoint& checkpoint : pending_) {
+    if (checkpoint.ticket < ticket) continue;
+    return SHEAF_RUNTIME(StreamWaitEvent, other, checkpoint.event.get(), 0);
+  }
+  return refuse_ticket(ticket);
+}
+
+}  // namespace sheaf::gpu

@@ -1,0 +1,109 @@
+#include "gpu/gate.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+#include <mutex>
+
+#include "gpu/event.h"
+#include "gpu/gate_kernel.h"
+#include "gpu/mapped.h"
+#include "gpu/preload.h"
+
+namespace sheaf::gpu {
+namespace {
+
+class Latches {
+ public:
+  // Never destroyed, since a kernel may be looking at a latch.
+  static Latches& all() {
+    static Latches* const latches = new Latches;
+    return *latches;
+  }
+
+  Status take(Turn* turn) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (spare_.empty()) SHEAF_TRY(add_page());
+    taken_.splice(taken_.begin(), spare_, spare_.begin());
+    ++taken_.front().value;
+    *turn = taken_.front();
+    return SHEAF_OK;
+  }
+
+  void give_back(const Turn& turn) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    spare_.splice(spare_.begin(), taken_,
+                  std::find_if(taken_.begin(), taken_.end(),
+                               [&](Turn other) { return other.latch == turn.latch; }));
+  }
+
+ private:
+  static constexpr size_t kPageLatches = 512;
+
+  // The runtime's own exit handler, which runs after this one, may wait for the device.
+  Latches() {
+    if (std::atexit([] { all().open_all(); }) != 0) throw std::bad_alloc();
+  }
+
+  void open_all() {
+    if (getpid() != process_) return;  // a child of fork may share the words, or not have them
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (const Turn& turn : taken_) store_release(*turn.latch, turn.value);
+  }
+
+  Status add_page() {
+    std::list<Turn> turns(kPageLatches);
+    std::list<MappedBlock> page(1);
+    SHEAF_TRY(page.front().take(kPageLatches * sizeof(uint64_t)));
+    auto* latch = static_cast<uint64_t*>(page.front().get());
+    for (Turn& turn : turns) turn = {latch++, 0};
+    spare_.swap(turns);
+    pages_.splice(pages_.end(), page);
+    return SHEAF_OK;
+  }
+
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  std::list<MappedBlock> pages_;
+  std::list<Turn> taken_;
+  std::list<Turn> spare_;
+};
+
+class GpuGate final : public Gate {
+ public:
+  ~GpuGate() override {
+    if (turn_.latch == nullptr) return;
+    open();
+    Latches::all().give_back(turn_);
+  }
+
+  Status close(int device, void* native_stream) {
+    SHEAF_TRY(create_event(device, &arrival_));
+    SHEAF_TRY(arrival_->record(native_stream));
+    return on_device(device, [&] {
+      SHEAF_TRY(preload_kernels(device));
+      SHEAF_TRY(Latches::all().take(&turn_));
+      return launch_gate(static_cast<NativeStream>(native_stream), turn_);
+    });
+  }
+
+  Status test() const override { return arrival_->test(); }
+  void open() final { store_release(*turn_.latch, turn_.value); }
+
+ private:
+  std::unique_ptr<Event> arrival_;
+  Turn turn_{};
+};
+
+}  // namespace
+
+Status create_gate(int device, void* native_stream, std::unique_ptr<Gate>* gate) {
+  auto created = std::make_unique<GpuGate>();
+  SHEAF_TRY(created->close(device, native_stream));
+  *gate = std::move(created);
+  return SHEAF_OK;
+}
+
+}  // namespace sheaf::gpu

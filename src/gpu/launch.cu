@@ -1,0 +1,35 @@
+#include "gpu/launch.h"
+
+#include <algorithm>
+
+namespace sheaf::gpu {
+
+Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite* site) {
+  int multiprocessors = 0;
+  SHEAF_TRY(
+      SHEAF_RUNTIME(DeviceGetAttribute, &multiprocessors, vendor::kMultiprocessorCount, device));
+  *site = {stream, static_cast<unsigned>(multiprocessors), &counters};
+  return SHEAF_OK;
+}
+
+Status check_recordable(NativeStream stream, const Task& task) {
+  if (task.listed_pointers() <= kSourcesByValue) return SHEAF_OK;
+  const Status status = refuse_capture(stream, "a list that does not go by value");
+  if (status != SHEAF_ERR_UNSUPPORTED) return status;
+  return fail(status,
+              "n_srcs is %u; under graph capture a list has at most %zu sources, while "
+              "sheaf_reduce_strided takes any number",
+              task.fold.n_sources, kSourcesByValue);
+}
+
+Status launch_task(const LaunchSite& site, const Task& task) {
+  if (task.list == nullptr) return launch_reduce(site, task.fold, task.strided);
+  if (task.fold.n_sources > kSourcesByValue) {
+    return launch_long_list(site, task.fold, Listed{task.list});
+  }
+  ListedByValue by_value{};
+  std::copy_n(task.list, task.fold.n_sources, by_value.pointers);
+  return launch_reduce(site, task.fold, by_value);
+}
+
+}  // namespace sheaf::gpu

@@ -1,0 +1,24 @@
+#include "gpu/preload.h"
+
+#include <mutex>
+#include <set>
+
+#include "gpu/gate_kernel.h"
+#include "gpu/team_kernels.h"
+
+namespace sheaf::gpu {
+
+Status preload_kernels(int device) {
+  static std::mutex mutex;
+  static auto* const loaded = new std::set<int>;  // never destroyed: exit handlers may come here
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (loaded->count(device) != 0) return SHEAF_OK;
+  for (const auto load :
+       {preload_strided, preload_listed, preload_long_list, preload_team, preload_gate}) {
+    SHEAF_TRY(load());
+  }
+  loaded->insert(device);
+  return SHEAF_OK;
+}
+
+}  // namespace sheaf::gpu

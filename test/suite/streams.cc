@@ -1,0 +1,219 @@
+// Ordering with the caller's own GPU streams: waits, gates and events.
+#include "support/hold.h"
+#include "support/place.h"
+#include "support/tally.h"
+
+namespace sheaf::test {
+namespace {
+
+// A stream apart from the executor's.
+class OwnStream {
+ public:
+  explicit OwnStream(const Driver* driver) : driver_(*driver), handle(driver->create_stream()) {}
+  OwnStream(const OwnStream&) = delete;
+  OwnStream& operator=(const OwnStream&) = delete;
+  ~OwnStream() { driver_.destroy_stream(handle); }
+
+  void copy(void* dst, const void* src, size_t bytes) const {
+    driver_.copy(handle, dst, src, bytes);
+  }
+  void synchronize() const { driver_.synchronize(handle); }
+
+ private:
+  const Driver& driver_;
+
+ public:
+  void* const handle;
+};
+
+// An event at the stream's present end.
+class Probe {
+ public:
+  Probe(sheaf_executor_t* ex, void* stream) {
+    must(sheaf_event_create(ex, &event_));
+    must(sheaf_event_record(event_, stream));
+  }
+  Probe(const Probe&) = delete;
+  Probe& operator=(const Probe&) = delete;
+  ~Probe() { sheaf_event_destroy(event_); }
+
+  // After a while in which it could have been reached.
+  bool is_held() const {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    return sheaf_event_test(event_) == SHEAF_IN_PROGRESS;
+  }
+  sheaf_status_t wait() const {
+    return settled([this] { return sheaf_event_test(event_); });
+  }
+  const sheaf_event_t* event() const { return event_; }
+
+ private:
+  sheaf_event_t* event_ = nullptr;
+};
+
+TEST_P(OnGpu, AnExecutorAndAStreamWaitForEachOther) {
+  const OwnStream before(driver_);
+  const OwnStream after(driver_);
+  uint8_t* base = upload({7, 0, 0, 0});
+  ASSERT_OK(sheaf_copy(ex_, base, base, 1));  // a kernel's first launch may wait for the device
+  const sheaf_ticket_t early = mark(ex_);
+
+  StreamHold hold(*driver_, before.handle);
+  before.copy(base + 1, base, 1);
+  ASSERT_OK(sheaf_executor_wait_stream(ex_, before.handle));
+  const sheaf_ticket_t just_the_wait = mark(ex_);
+  ASSERT_OK(sheaf_copy(ex_, base + 2, base + 1, 1));
+  const sheaf_ticket_t late = mark(ex_);
+
+  ASSERT_OK(sheaf_stream_wait_ticket(ex_, after.handle, early));
+  EXPECT_OK(Probe(ex_, after.handle).wait()) << "it waits for no more than its ticket";
+  ASSERT_OK(sheaf_stream_wait_ticket(ex_, after.handle, late));
+  after.copy(base + 3, base + 2, 1);
+  EXPECT_TRUE(Probe(ex_, after.handle).is_held());
+  EXPECT_EQ(sheaf_test(ex_, just_the_wait), SHEAF_IN_PROGRESS);
+
+  hold.open();
+  after.synchronize();
+  EXPECT_EQ(download(), (Bytes{7, 7, 7, 7}));
+}
+
+// The host never waits, and the stream carries each result to where the next task reads it.
+TEST_P(OnGpu, AStreamAndAnExecutorTakeTurns) {
+  constexpr size_t kBytes = 3000;
+  const OwnStream own(driver_);
+  Bytes image(3 * kBytes, 1);
+  uint8_t* base = upload(image);
+  for (int turn = 0; turn < 100; ++turn) {
+    ASSERT_OK(sheaf_reduce_strided(ex_, base, base + kBytes, base + 2 * kBytes, 1, 0, kBytes,
+                                   SHEAF_UINT8, SHEAF_SUM, 1));
+    ASSERT_OK(sheaf_stream_wait_ticket(ex_, own.handle, mark(ex_)));
+    own.copy(base + kBytes, base, kBytes);
+    if (turn % 3 == 0) {
+      own.synchronize();  // so that a resident kernel gets the next task
+      ASSERT_OK(sheaf_sync(ex_));
+    } else {
+      ASSERT_OK(sheaf_executor_wait_stream(ex_, own.handle));
+    }
+  }
+  std::fill_n(image.begin(), 2 * kBytes, 101);
+  EXPECT_TRUE(download() == image);
+}
+
+TEST_P(OnGpu, AFirstLaunchBehindATicketDoesNotHang) {
+  const OwnStream own(driver_);
+  Tally tally(3000);
+  uint8_t* base = upload(tally.image());
+  for (int i = 0; i < 200; ++i) ASSERT_OK(tally.post_next(ex_, base));
+  ASSERT_OK(sheaf_stream_wait_ticket(ex_, own.handle, mark(ex_)));
+  driver_->launch_new_kernel(own.handle);
+  Bytes actual(tally.image().size());
+  own.copy(actual.data(), base, actual.size());
+  own.synchronize();
+  EXPECT_TRUE(actual == tally.image());
+}
+
+TEST_P(OnGpu, AGateHoldsItsStreamWhileTasksRun) {
+  const OwnStream own(driver_);
+  Random random = seeded_random();
+  Trial trial(SHEAF_COMPLEX64, SHEAF_PROD, 3, 40000, Layout::kListed);
+  uint8_t* base = upload(trial.skew(random).fill(random).image);
+  sheaf_gate_t* first = nullptr;
+  sheaf_gate_t* second = nullptr;
+  ASSERT_OK(sheaf_gate_create(ex_, own.handle, &first));
+  ASSERT_OK(sheaf_gate_create(ex_, own.handle, &second));
+  const Probe end(ex_, own.handle);
+  EXPECT_OK(settled([&] { return sheaf_gate_test(first); }));
+
+  // These kernels may never have run, and an executor comes and goes.
+  EXPECT_OK(trial.post(ex_, base));
+  EXPECT_OK(sheaf_sync(ex_));
+  reopen(params());
+  EXPECT_OK(sheaf_copy(ex_, base + 1, base, 1));
+  EXPECT_OK(sheaf_sync(ex_));
+  EXPECT_EQ(sheaf_gate_test(second), SHEAF_IN_PROGRESS);
+
+  EXPECT_OK(sheaf_gate_open(first));
+  EXPECT_OK(settled([&] { return sheaf_gate_test(second); }));
+  EXPECT_TRUE(end.is_held());
+  EXPECT_OK(sheaf_gate_open(first));
+  EXPECT_OK(sheaf_gate_destroy(first));
+  EXPECT_OK(sheaf_gate_destroy(second));
+  EXPECT_OK(end.wait());
+  EXPECT_TRUE(trial.matches(download(), trial.expected()));
+}
+
+TEST_P(OnGpu, AGateMayGoBeforeItsStreamComes) {
+  const OwnStream late(driver_);
+  const OwnStream other(driver_);
+  sheaf_gate_t* gates[3] = {};
+  ASSERT_OK(sheaf_gate_create(ex_, late.handle, &gates[0]));
+  ASSERT_OK(sheaf_gate_create(ex_, late.handle, &gates[1]));
+  EXPECT_OK(sheaf_gate_destroy(gates[1]));
+  // This one takes over what the last one had, and must neither close it again nor be open itself.
+  ASSERT_OK(sheaf_gate_create(ex_, other.handle, &gates[2]));
+  EXPECT_OK(sheaf_gate_destroy(gates[0]));
+  late.synchronize();
+  EXPECT_TRUE(Probe(ex_, other.handle).is_held());
+  EXPECT_OK(sheaf_gate_destroy(gates[2]));
+  other.synchronize();
+}
+
+TEST_P(OnGpu, AnEventExposesItsNativeHandle) {
+  const OwnStream first(driver_);
+  const OwnStream second(driver_);
+  StreamHold hold(*driver_, first.handle);
+  const Probe probe(ex_, first.handle);
+  void* native = nullptr;
+  ASSERT_OK(sheaf_event_native(probe.event(), &native));
+  driver_->wait_for_event(second.handle, native);
+  const Probe behind(ex_, second.handle);
+  EXPECT_TRUE(probe.is_held());
+  EXPECT_TRUE(behind.is_held());
+  hold.open();
+  EXPECT_OK(behind.wait());
+  EXPECT_OK(sheaf_event_test(probe.event()));
+  EXPECT_INVALID(sheaf_event_native(probe.event(), nullptr), "native is NULL");
+}
+
+TEST_P(OnGpu, BadStreamCallsLeaveTheExecutorAndACaptureValid) {
+  const OwnStream own(driver_);
+  const sheaf_ticket_t ticket = mark(ex_);
+  sheaf_event_t* event = nullptr;
+  sheaf_gate_t* gate = nullptr;
+  ASSERT_OK(sheaf_event_create(ex_, &event));
+  EXPECT_OK(sheaf_event_test(event));
+  EXPECT_INVALID(sheaf_stream_wait_ticket(ex_, own.handle, ticket + 1), "never issued");
+  uint8_t* base = upload({1, 2});
+  EXPECT_NO_THROW(driver_->capture(own.handle, [&] {
+    own.copy(base, base + 1, 1);
+    for (const sheaf_status_t status :
+         {sheaf_stream_wait_ticket(ex_, own.handle, ticket),
+          sheaf_executor_wait_stream(ex_, own.handle), sheaf_event_record(event, own.handle),
+          sheaf_gate_create(ex_, own.handle, &gate)}) {
+      EXPECT_ERROR(status, SHEAF_ERR_UNSUPPORTED, "capture");
+    }
+  }));
+  EXPECT_EQ(gate, nullptr);
+  EXPECT_OK(sheaf_event_destroy(event));
+  EXPECT_OK(sheaf_sync(ex_));
+}
+
+TEST_P(OnCpu, StreamCallsAreRefused) {
+  sheaf_event_t* event = nullptr;
+  sheaf_gate_t* gate = nullptr;
+  for (const sheaf_status_t status :
+       {sheaf_stream_wait_ticket(ex_, nullptr, 0), sheaf_executor_wait_stream(ex_, nullptr),
+        sheaf_event_create(ex_, &event), sheaf_gate_create(ex_, nullptr, &gate)}) {
+    EXPECT_ERROR(status, SHEAF_ERR_UNSUPPORTED, "CUDA or HIP");
+  }
+  EXPECT_INVALID(sheaf_event_create(ex_, nullptr), "event is NULL");
+  EXPECT_INVALID(sheaf_event_record(nullptr, nullptr), "event is NULL");
+  EXPECT_INVALID(sheaf_event_test(nullptr), "event is NULL");
+  EXPECT_INVALID(sheaf_gate_test(nullptr), "gate is NULL");
+  EXPECT_INVALID(sheaf_gate_open(nullptr), "gate is NULL");
+  EXPECT_OK(sheaf_event_destroy(nullptr));
+  EXPECT_OK(sheaf_gate_destroy(nullptr));
+}
+
+}  // namespace
+}  // namespace sheaf::test
