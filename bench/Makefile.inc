@@ -1,7 +1,9 @@
 if HAVE_BENCHMARK
 noinst_PROGRAMS += bench/sheaf_bench
 bench_sheaf_bench_SOURCES = \
+  bench/executors.cc \
   bench/layouts.cc \
+  bench/locked_queue.h \
   bench/main.cc \
   bench/race.cc bench/race.h \
   bench/rig.cc bench/rig.h \

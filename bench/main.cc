@@ -21,7 +21,8 @@ void print_help() {
       "sheaf_bench [--summary] [--turns=N] [options below]\n"
       "  --summary  print only the closing tables\n"
       "  --turns=N  how often each contender is timed (default 15)\n"
-      "Names start with layouts/, aligned/, unaligned/, types/ or ucc/, then the back end.\n\n");
+      "Names start with executors/, layouts/, aligned/, unaligned/, types/ or ucc/, then the back "
+      "end.\n\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -35,6 +36,7 @@ void register_all(std::list<Rig>* rigs) {
     benchmark::AddCustomContext(sheaf_backend_name(backend), present ? device : sheaf_last_error());
     if (!present) continue;
     Rig& rig = rigs->emplace_back(backend);
+    register_executors(rig);
     register_bandwidth(rig);
     register_layouts(rig);
     if (backend == SHEAF_CPU) register_ucc(rig);

@@ -29,13 +29,18 @@ std::vector<uint8_t> ordinary_values(sheaf_dtype_t dtype) {
 
 }  // namespace
 
-Rig::Rig(sheaf_backend_t backend) : backend_(backend) {
-  if (backend == SHEAF_CPU) return;
-  driver_ = &test::load_driver(name());
-  stream_ = driver_->create_stream();
+Rig::Rig(sheaf_backend_t backend, const Mode& mode) : backend_(backend), mode_(mode.mode) {
+  if (mode_ == SHEAF_MODE_DIRECT) {
+    if (!is_gpu()) return;
+    driver_ = &test::load_driver(name());
+    stream_ = driver_->create_stream();
+  }
   sheaf_executor_params_t params{};
   params.size = sizeof params;
   params.backend = backend;
+  params.mode = mode_;
+  params.workers = mode.workers;
+  params.queue_depth = mode.queue_depth;
   params.stream = stream_;
   must(sheaf_executor_create(&params, &executor_));
 }
@@ -83,10 +88,10 @@ Operands::Operands(Rig& rig, const Shape& shape, size_t gap)
   }
 }
 
-Work Operands::listed() const {
+Work Operands::listed(const Rig& runner) const {
   std::vector<const void*> list;
   for (size_t j = 0; j < shape.n_sources; ++j) list.push_back(first + j * stride);
-  return repeated([ex = rig.executor(), dst = dst, list, count = shape.count(), shape = shape] {
+  return repeated([ex = runner.executor(), dst = dst, list, count = shape.count(), shape = shape] {
     must(sheaf_reduce(ex, dst, list.data(), list.size(), count, shape.dtype, shape.op, 1));
   });
 }

@@ -3,6 +3,7 @@
 
 #include <sheaf/sheaf.h>
 
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -16,25 +17,34 @@ inline void must(sheaf_status_t status) {
   if (status != SHEAF_OK) throw std::runtime_error(sheaf_last_error());
 }
 
-// The CPU's is the NULL executor; a GPU's is a DIRECT one on a stream of its own.
+struct Mode {
+  sheaf_mode_t mode = SHEAF_MODE_DIRECT;
+  unsigned workers = 0;
+  unsigned queue_depth = 0;
+};
+
+// A direct one has the NULL executor on the CPU, and a stream of its own on a GPU.
 class Rig {
  public:
-  explicit Rig(sheaf_backend_t backend);
+  explicit Rig(sheaf_backend_t backend, const Mode& mode = {});
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
   ~Rig();
 
   sheaf_executor_t* executor() const { return executor_; }
-  bool is_gpu() const { return driver_ != nullptr; }
+  sheaf_backend_t backend() const { return backend_; }
+  bool is_gpu() const { return backend_ != SHEAF_CPU; }
+  const char* mode_name() const { return std::array{"direct", "thread", "persistent"}[mode_]; }
   const char* name() const { return sheaf_backend_name(backend_); }
 
   // Page-aligned memory, which the next call takes back.
   uint8_t* reserve(size_t bytes);
-  // memcpy, or the vendor's device-to-device copy, which is not waited for.
+  // memcpy, or the vendor's device-to-device copy, which is not waited for. For a direct rig.
   void copy(void* dst, const void* src, size_t bytes) const;
 
  private:
   sheaf_backend_t backend_;
+  sheaf_mode_t mode_;
   const test::Driver* driver_ = nullptr;
   void* stream_ = nullptr;
   sheaf_executor_t* executor_ = nullptr;
@@ -71,7 +81,8 @@ struct Operands {
   // Fills the sources with ordinary values. Operands of one rig share memory.
   Operands(Rig& rig, const Shape& shape, size_t gap);
 
-  Work listed() const;
+  Work listed() const { return listed(rig); }
+  Work listed(const Rig& runner) const;  // on another rig of the same back end
   Work strided() const;
   // Moves as many bytes as the reduction, over as much memory.
   Work copy() const;

@@ -16,12 +16,15 @@ struct LayoutRow {
 
 std::vector<LayoutRow> layout_rows;
 std::map<std::string, std::vector<std::pair<double, std::string>>> measures;
+std::map<std::string, double> figures;
 
 }  // namespace
 
 void record_ratio(const std::string& measure, const std::string& cell, double ratio) {
   measures[measure].emplace_back(ratio, cell);
 }
+
+void record_figure(const std::string& measure, double value) { figures[measure] = value; }
 
 void record_layouts(const std::string& cell, double listed, double packed, double gapped,
                     double copy) {
@@ -41,6 +44,9 @@ void print_summary() {
     }
     std::printf("\n");
   }
+
+  if (!figures.empty()) std::printf("\n");
+  for (const auto& [measure, value] : figures) std::printf("%-52s %8.3f\n", measure.c_str(), value);
 
   if (!measures.empty()) std::printf("\n%-46s %5s %8s %6s\n", "", "cells", "geomean", "worst");
   for (const auto& [measure, cells] : measures) {

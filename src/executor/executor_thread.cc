@@ -91,7 +91,7 @@ Status ExecutorThread::serve() {
     if (paused_) park();
     bool moved = false;
     SHEAF_TRY(take_round(pace.round_bytes, &moved));
-    if (moved || done_ != taken_) SHEAF_TRY(report_progress(&moved));
+    if (moved || deferred_ || done_ != taken_) SHEAF_TRY(report_progress(&moved));
     if (moved) {
       patience.reset();
     } else if (stopping_ && done_ == queue_.tail()) {

@@ -43,4 +43,4 @@ at_most_have() {
 none_has() { at_most_have 0 "$@"; }
 
 # A float sum holds a division, whose correctly rounded sequence is made of fused operations.
-export without_division='^reduce_kernel<.*(Prod|Min|Max)>'
+export without_division='^(reduce_kernel|fold_record)<.*(Prod|Min|Max)>'
