@@ -56,6 +56,12 @@ SHEAF_CHECK_HIP
 SHEAF_OPTIONAL_PACKAGE([gtest], [GTEST], [gtest >= 1.10], [the tests], [libgtest-dev])
 SHEAF_OPTIONAL_PACKAGE([benchmark], [BENCHMARK], [benchmark >= 1.6], [the benchmarks],
   [libbenchmark-dev])
+SHEAF_OPTIONAL_LIBRARY([isal], [ISAL], [isa-l.h], [gf_inv(2)], [-lisal], [],
+  [ISA-L as a peer in tests and benchmarks], [libisal-dev])
+SHEAF_OPTIONAL_LIBRARY([jerasure], [JERASURE], [jerasure.h], [galois_single_multiply(2, 3, 8)],
+  [-lJerasure], [jerasure], [Jerasure as a peer in tests], [libjerasure-dev])
+SHEAF_OPTIONAL_LIBRARY([xxhash], [XXHASH], [xxhash.h], [XXH3_64bits("", 0) == 0], [-lxxhash], [],
+  [the checksums of examples/shard_files], [libxxhash-dev])
 SHEAF_CHECK_UCC
 AM_CONDITIONAL([BUILDS_KIT],
   [test "$gtest_summary" = yes && test "$benchmark_summary" = yes && test -z "$SANITIZE"])
@@ -73,6 +79,9 @@ Sheaf $PACKAGE_VERSION will build:
   Tests             $gtest_summary
   Benchmarks        $benchmark_summary
   UCC as a peer     $ucc_summary
+  ISA-L as a peer   $isal_summary
+  Jerasure, too     $jerasure_summary
+  shard_files       $xxhash_summary
   Sanitizers        $enable_sanitizers
   Install prefix    $prefix
 EOF

@@ -21,7 +21,8 @@ void print_help() {
       "sheaf_bench [--summary] [--turns=N] [options below]\n"
       "  --summary  print only the closing tables\n"
       "  --turns=N  how often each contender is timed (default 15)\n"
-      "Names start with executors/, layouts/, aligned/, unaligned/, types/ or ucc/, then the back "
+      "Names start with executors/, coding/, layouts/, aligned/, unaligned/, types/ or ucc/, then "
+      "the back "
       "end.\n\n");
   benchmark::PrintDefaultHelp();
 }
@@ -37,6 +38,7 @@ void register_all(std::list<Rig>* rigs) {
     if (!present) continue;
     Rig& rig = rigs->emplace_back(backend);
     register_executors(rig);
+    register_coding(rig);
     register_bandwidth(rig);
     register_layouts(rig);
     if (backend == SHEAF_CPU) register_ucc(rig);

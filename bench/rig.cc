@@ -66,12 +66,14 @@ void Rig::copy(void* dst, const void* src, size_t bytes) const {
   std::memcpy(dst, src, bytes);
 }
 
+std::string size_name(size_t bytes) {
+  if (bytes >= (1 << 20)) return std::to_string(bytes >> 20) + "MiB";
+  return bytes >= (1 << 10) ? std::to_string(bytes >> 10) + "KiB" : std::to_string(bytes) + "B";
+}
+
 std::string Shape::name() const {
-  const std::string size = bytes >= (1 << 20)   ? std::to_string(bytes >> 20) + "MiB"
-                           : bytes >= (1 << 10) ? std::to_string(bytes >> 10) + "KiB"
-                                                : std::to_string(bytes) + "B";
   return std::string(sheaf_dtype_name(dtype)) + "/" + sheaf_op_name(op) + "/" +
-         std::to_string(n_sources) + "x" + size;
+         std::to_string(n_sources) + "x" + size_name(bytes);
 }
 
 Operands::Operands(Rig& rig, const Shape& shape, size_t gap)

@@ -52,6 +52,8 @@ class Rig {
   size_t capacity_ = 0;
 };
 
+std::string size_name(size_t bytes);
+
 struct Shape {
   std::string name() const;
   size_t count() const { return bytes / sheaf_dtype_size(dtype); }

@@ -17,6 +17,7 @@ inline std::vector<Shape> reduce_grid(sheaf_dtype_t dtype, sheaf_op_t op) {
 // The rig outlives the run.
 void register_layouts(Rig& rig);
 void register_bandwidth(Rig& rig);
+void register_coding(Rig& rig);
 void register_executors(Rig& rig);
 // Registers nothing in a build without UCC.
 void register_ucc(Rig& rig);

@@ -48,12 +48,12 @@ void print_summary() {
   if (!figures.empty()) std::printf("\n");
   for (const auto& [measure, value] : figures) std::printf("%-52s %8.3f\n", measure.c_str(), value);
 
-  if (!measures.empty()) std::printf("\n%-46s %5s %8s %6s\n", "", "cells", "geomean", "worst");
+  if (!measures.empty()) std::printf("\n%-52s %5s %8s %6s\n", "", "cells", "geomean", "worst");
   for (const auto& [measure, cells] : measures) {
     double log_sum = 0;
     for (const auto& cell : cells) log_sum += std::log(cell.first);
     const auto& worst = *std::min_element(cells.begin(), cells.end());
-    std::printf("%-46s %5zu %7.2fx %5.2fx  %s\n", measure.c_str(), cells.size(),
+    std::printf("%-52s %5zu %7.2fx %5.2fx  %s\n", measure.c_str(), cells.size(),
                 std::exp(log_sum / static_cast<double>(cells.size())), worst.first,
                 worst.second.c_str());
   }

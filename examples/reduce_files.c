@@ -5,21 +5,16 @@
 #define _GNU_SOURCE
 
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
-#include <limits.h>
-#include <sheaf/sheaf.h>
-#include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
+
+#include "program.h"
 
 /* There is one thread. NOLINTBEGIN(concurrency-mt-unsafe) */
 
-enum { kBufferBytes = 16 << 20, kFailed = 1, kBadUsage = 2 };
+const char kProgram[] = "reduce_files";
 
 static const char kUsage[] =
     "usage: reduce_files --type TYPE --output FILE [options] INPUT...\n"
@@ -40,55 +35,10 @@ typedef struct {
   size_t n_inputs;
 } Job;
 
-/* ---- Failing without leaving half an output ---- */
-
-static char partial_path[PATH_MAX + 16];
-
-static void remove_partial(void) {
-  if (partial_path[0] != '\0') unlink(partial_path);
-}
-
-static void on_signal(int number) {
-  remove_partial();
-  signal(number, SIG_DFL);
-  raise(number);
-}
-
-__attribute__((noreturn, format(printf, 2, 3))) static void die(int status, const char* format,
-                                                                ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fputs("reduce_files: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputs(status == kBadUsage ? " (see --help)\n" : "\n", stderr);
-  va_end(arguments);
-  remove_partial();
-  exit(status);
-}
-
-static void must(sheaf_status_t status) {
-  if (status != SHEAF_OK) die(kFailed, "%s", sheaf_last_error());
-}
-
-static void must_for(const char* path, int succeeded) {
-  if (!succeeded) die(kFailed, "%s: %s", path, strerror(errno));
-}
-
 /* ---- The command line ---- */
 
 static const char* dtype_name(int i) { return sheaf_dtype_name((sheaf_dtype_t)i); }
 static const char* op_name(int i) { return sheaf_op_name((sheaf_op_t)i); }
-static const char* backend_name(int i) { return sheaf_backend_name((sheaf_backend_t)i); }
-
-static int choose(const char* option, const char* text, const char* (*name)(int)) {
-  char choices[512] = "";
-  for (int i = 0; name(i) != NULL; ++i) {
-    const size_t used = strlen(choices);
-    if (strcasecmp(text, name(i)) == 0) return i;
-    snprintf(choices + used, sizeof choices - used, "%s%s", i > 0 ? ", " : "", name(i));
-  }
-  die(kBadUsage, "%s is '%s'; the choices are %s", option, text, choices);
-}
 
 static double read_alpha(const char* text) {
   char* end;
@@ -114,7 +64,7 @@ static Job read_job(int argc, char** argv) {
     if (option == 'o') job.output = optarg;
     if (option == 'p') job.op = (sheaf_op_t)choose("--op", optarg, op_name);
     if (option == 'a') job.alpha = read_alpha(optarg);
-    if (option == 'b') job.backend = (sheaf_backend_t)choose("--backend", optarg, backend_name);
+    if (option == 'b') job.backend = choose_backend(optarg);
     if (option == 'h' || option == '?') {
       fputs(kUsage, option == 'h' ? stdout : stderr);
       exit(option == 'h' ? 0 : kBadUsage);
@@ -171,37 +121,6 @@ static off_t common_size(const Job* job) {
   return size;
 }
 
-/* Starts a file beside the output. `target` is where it belongs, with any link followed. */
-static FILE* begin_output(const char* output, char target[PATH_MAX]) {
-  const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-  const mode_t mask = umask(0);
-  struct stat old = {.st_mode = S_IFREG | (0666 & ~mask)};
-  umask(mask);
-  if (realpath(output, target) == NULL) {
-    must_for(output, errno == ENOENT);
-    snprintf(target, PATH_MAX, "%s", output);
-  } else {
-    must_for(output, stat(target, &old) == 0 && access(target, W_OK) == 0);
-  }
-  if (!S_ISREG(old.st_mode)) die(kFailed, "%s exists, and is not a regular file", output);
-
-  for (size_t i = 0; i < sizeof signals / sizeof *signals; ++i) {
-    if (signal(signals[i], on_signal) == SIG_IGN) signal(signals[i], SIG_IGN);
-  }
-  snprintf(partial_path, sizeof partial_path, "%s.XXXXXX", target);
-  const int descriptor = mkstemp(partial_path);
-  must_for(output, descriptor >= 0 && fchmod(descriptor, old.st_mode & 0777) == 0);
-  FILE* file = fdopen(descriptor, "wb");
-  must_for(output, file != NULL);
-  return file;
-}
-
-static void finish_output(const char* output, FILE* file, const char* target) {
-  must_for(output, fflush(file) == 0 && fsync(fileno(file)) == 0 && fclose(file) == 0);
-  must_for(output, rename(partial_path, target) == 0);
-  partial_path[0] = '\0';
-}
-
 /* ---- The reduction ---- */
 
 /* The slices lie `stride` apart from `block` on, and the result replaces the first. */
@@ -219,43 +138,26 @@ int main(int argc, char** argv) {
   const size_t stride = (kBufferBytes / job.n_inputs / 64 | 1) * 64;
   const size_t block_bytes = stride * job.n_inputs;
 
-  const sheaf_executor_params_t params = {.size = sizeof params, .backend = job.backend};
-  sheaf_executor_t* ex;
-  void* host;
-  void* device;
-  char where[256];
-  const char* isa = NULL;
-  must(sheaf_executor_create(&params, &ex));
-  must(sheaf_device_name(job.backend, 0, where, sizeof where));
-  must(sheaf_mem_alloc(NULL, block_bytes, &host));
-  if (job.backend == SHEAF_CPU) {
-    must(sheaf_cpu_isa(&isa));
-    device = host; /* a copy onto itself costs nothing */
-  } else {
-    must(sheaf_mem_alloc(ex, block_bytes, &device));
-  }
-  must(reduce(&job, ex, device, stride, 0)); /* refuses a bad operator or alpha at once */
+  const Workspace space = open_workspace(job.backend, block_bytes);
+  must(reduce(&job, space.ex, space.device, stride, 0)); /* refuses a bad operator or alpha now */
 
-  char target[PATH_MAX];
-  FILE* output = begin_output(job.output, target);
+  FILE* output = begin_output(job.output);
   for (off_t done = 0; done < size; done += (off_t)stride) {
     const size_t bytes = size - done < (off_t)stride ? (size_t)(size - done) : stride;
     for (size_t j = 0; j < job.n_inputs; ++j) {
-      read_slice(job.inputs[j], done, (char*)host + j * stride, bytes);
+      read_slice(job.inputs[j], done, (char*)space.host + j * stride, bytes);
     }
-    must(sheaf_mem_copy(ex, device, host, block_bytes));
-    must(reduce(&job, ex, device, stride, bytes));
-    must(sheaf_mem_copy(ex, host, device, bytes));
-    must_for(job.output, fwrite(host, 1, bytes, output) == bytes);
+    must(sheaf_mem_copy(space.ex, space.device, space.host, block_bytes));
+    must(reduce(&job, space.ex, space.device, stride, bytes));
+    must(sheaf_mem_copy(space.ex, space.host, space.device, bytes));
+    must_for(job.output, fwrite(space.host, 1, bytes, output) == bytes);
   }
-  finish_output(job.output, output, target);
+  finish_outputs();
 
-  printf("%s: the %s of %zu arrays of %lld %s, on %s (%s)\n", job.output, sheaf_op_name(job.op),
+  printf("%s: the %s of %zu arrays of %lld %s, on %s\n", job.output, sheaf_op_name(job.op),
          job.n_inputs, (long long)(size / (off_t)sheaf_dtype_size(job.dtype)),
-         sheaf_dtype_name(job.dtype), sheaf_backend_name(job.backend), isa != NULL ? isa : where);
-  if (device != host) must(sheaf_mem_free(ex, device));
-  must(sheaf_mem_free(NULL, host));
-  must(sheaf_executor_destroy(ex));
+         sheaf_dtype_name(job.dtype), space.where);
+  close_workspace(&space);
   return 0;
 }
 

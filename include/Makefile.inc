@@ -4,6 +4,8 @@ kerneldir = $(pkgincludedir)/kernel
 kernel_HEADERS = \
   include/sheaf/kernel/conversions-inl.h \
   include/sheaf/kernel/elements.h \
+  include/sheaf/kernel/galois.h \
+  include/sheaf/kernel/galois_pack.h \
   include/sheaf/kernel/loop.h \
   include/sheaf/kernel/operators-inl.h \
   include/sheaf/kernel/pack.h \

@@ -1,4 +1,4 @@
-# Packages that only the tests and benchmarks need.
+# Packages that only the tests, benchmarks and examples need.
 
 # SHEAF_OPTIONAL_PACKAGE(name, NAME, PKG-CONFIG-MODULE, WHAT-NEEDS-IT, DEBIAN-PACKAGE)
 # Sets <name>_summary and the conditional HAVE_<NAME>.
@@ -35,4 +35,30 @@ AC_DEFUN([SHEAF_CHECK_UCC], [
   AS_IF([test -z "$UCC_CPPFLAGS" && test "$with_ucc" != auto && test "$with_ucc" != no],
     [AC_MSG_ERROR([--with-ucc was given, but ucc/api/ucc.h and libucc.so.1 were not found])])
   AC_SUBST([UCC_CPPFLAGS])
+])
+
+# SHEAF_OPTIONAL_LIBRARY(name, NAME, HEADER, EXPRESSION, LIBRARIES, INCLUDE-FOLDER, WHAT-NEEDS-IT, DEBIAN-PACKAGE)
+# For a library that may be under a prefix of its own. Sets <name>_summary, <NAME>_CPPFLAGS, <NAME>_LIBS,
+# the conditional HAVE_<NAME> and the macro SHEAF_HAVE_<NAME>.
+AC_DEFUN([SHEAF_OPTIONAL_LIBRARY], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1@<:@=PREFIX@:>@], [for $7 @<:@if found@:>@])], [], [with_$1=auto])
+  $1_summary="no: --without-$1"
+  AS_IF([test "$with_$1" != no], [
+    AC_MSG_CHECKING([for $1])
+    AS_CASE([$with_$1], [yes|auto], [sheaf_prefix=], [sheaf_prefix=$(readlink -f "$with_$1")])
+    $2_CPPFLAGS="${sheaf_prefix:+-isystem $sheaf_prefix/include} m4_ifval([$6], [-isystem ${sheaf_prefix:-/usr}/include/$6])"
+    sheaf_saved_cppflags=$CPPFLAGS sheaf_saved_libs=$LIBS
+    CPPFLAGS="$CPPFLAGS $$2_CPPFLAGS" LIBS="${sheaf_prefix:+-L$sheaf_prefix/lib} $5"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([@%:@include <$3>], [return $4;])],
+      [$1_summary="yes${sheaf_prefix:+, $sheaf_prefix}"
+       $2_LIBS="$LIBS ${sheaf_prefix:+-R$sheaf_prefix/lib}"
+       AC_DEFINE([SHEAF_HAVE_$2], [1], [For $7.])],
+      [$1_summary="no: $3 was not found (Debian and Ubuntu: $8)" $2_CPPFLAGS=
+       test "$with_$1" = auto || AC_MSG_ERROR([--with-$1 was given, but $3 or its library was not found])])
+    CPPFLAGS=$sheaf_saved_cppflags LIBS=$sheaf_saved_libs
+    AC_MSG_RESULT([$$1_summary])
+  ])
+  AC_SUBST([$2_CPPFLAGS])
+  AC_SUBST([$2_LIBS])
+  AM_CONDITIONAL([HAVE_$2], [test -n "$$2_LIBS"])
 ])

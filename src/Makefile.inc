@@ -3,19 +3,23 @@ export_flags = -Wl,--version-script=$(exports_map)
 EXTRA_DIST += src/sheaf.map
 
 # The GPU modules include these too.
-core_headers = src/core/backend.h src/core/counters.h src/core/engine.h src/core/error.h \
-  src/core/patience.h src/core/stream.h src/core/task.h
+core_headers = src/core/backend.h src/core/coding.h src/core/counters.h src/core/engine.h \
+  src/core/error.h src/core/patience.h src/core/stream.h src/core/task.h
 
-lib_LTLIBRARIES = libsheaf.la
-libsheaf_la_SOURCES = \
+# All but the SIMD coding kernels, which the tests build again with a model of GFNI.
+noinst_LTLIBRARIES += src/libmost.la
+src_libmost_la_SOURCES = \
   src/api/arithmetic.cc src/api/arithmetic.h \
   src/api/batch.cc \
   src/api/boundary.h \
+  src/api/code.cc \
+  src/api/coding.cc \
   src/api/describe.h \
   src/api/executor.cc \
   src/api/memory.cc \
   src/api/queries.cc \
   src/api/reduce.cc \
+  src/api/shards.cc src/api/shards.h \
   src/api/streams.cc \
   $(core_headers) \
   src/core/catalog.h \
@@ -24,12 +28,18 @@ libsheaf_la_SOURCES = \
   src/core/settings.cc src/core/settings.h \
   src/core/threads.cc src/core/threads.h \
   src/cpu/backend.cc src/cpu/backend.h \
+  src/cpu/coding.cc src/cpu/coding.h src/cpu/coding-inl.h \
   src/cpu/engine.cc src/cpu/engine.h \
   src/cpu/host_stream.cc src/cpu/host_stream.h \
   src/cpu/kernels.h \
   src/cpu/machine.cc src/cpu/machine.h \
+  src/cpu/scalar_coding.cc \
   src/cpu/scalar_kernels.cc \
   src/cpu/workers.cc src/cpu/workers.h \
+  src/erasure/code.cc src/erasure/code.h \
+  src/erasure/field.h \
+  src/erasure/matrices.cc src/erasure/matrices.h \
+  src/erasure/plans.cc src/erasure/plans.h \
   src/executor/backends.cc src/executor/backends.h \
   src/executor/executor.cc src/executor/executor.h \
   src/executor/executor_thread.cc src/executor/executor_thread.h \
@@ -37,8 +47,12 @@ libsheaf_la_SOURCES = \
   src/executor/process.cc src/executor/process.h \
   src/executor/queue.h \
   src/executor/queued_stream.cc src/executor/queued_stream.h
-libsheaf_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
-libsheaf_la_LIBADD = src/liblisted.la src/libstrided.la src/liberror.la $(HWY_LIBS)
+src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
+
+lib_LTLIBRARIES = libsheaf.la
+libsheaf_la_SOURCES = src/cpu/simd_coding.cc src/cpu/gfni.h
+libsheaf_la_CPPFLAGS = $(src_libmost_la_CPPFLAGS)
+libsheaf_la_LIBADD = src/liblisted.la src/libstrided.la src/libmost.la src/liberror.la $(HWY_LIBS)
 # The library stays after a dlclose, since an executor's threads may still be in it.
 libsheaf_la_LDFLAGS = -version-info 0:0:0 $(export_flags) -Wl,-z,nodelete
 EXTRA_libsheaf_la_DEPENDENCIES = $(exports_map)

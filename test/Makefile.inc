@@ -30,6 +30,17 @@ endif
 
 include test/sim/Makefile.inc
 
+# ---- The library again, with a model in the place of GFNI's instruction ----
+
+if !SANITIZED
+check_LTLIBRARIES += test/libgfni_model.la
+test_libgfni_model_la_SOURCES = src/cpu/simd_coding.cc test/support/gfni_model.h
+test_libgfni_model_la_CPPFLAGS = $(test_cppflags) $(HWY_CFLAGS) \
+  '-DSHEAF_GFNI_HEADER="support/gfni_model.h"'
+test_libgfni_model_la_LIBADD = $(libsheaf_la_LIBADD)
+test_libgfni_model_la_LDFLAGS = $(uninstalled_module_flags)
+endif
+
 # ---- GoogleTest programs ----
 
 if HAVE_GTEST
@@ -38,17 +49,20 @@ test_libsupport_la_SOURCES = \
   test/support/expect.h \
   test/support/main.cc \
   test/support/oracle.cc test/support/oracle.h \
+  test/support/stripes.cc test/support/stripes.h \
   test/support/tally.h \
   test/support/trial.cc test/support/trial.h
 test_libsupport_la_CPPFLAGS = $(test_cppflags) $(GTEST_CFLAGS)
 gtest_ldadd = test/libsupport.la libsheaf.la $(GTEST_LIBS)
 
-check_PROGRAMS += test/suite_test test/host_test test/simulator_test
+check_PROGRAMS += test/suite_test test/host_test test/peers_test test/simulator_test
 test_suite_test_SOURCES = \
   test/suite/arguments.cc \
   test/suite/batches.cc \
   test/suite/bounds.cc \
   test/suite/capture.cc \
+  test/suite/coding.cc \
+  test/suite/coding_checks.cc \
   test/suite/executors.cc \
   test/suite/known_results.cc \
   test/suite/process.cc \
@@ -56,6 +70,7 @@ test_suite_test_SOURCES = \
   test/suite/queues.cc \
   test/suite/resident.cc \
   test/suite/streams.cc \
+  test/support/guarded_buffer.h \
   test/support/hold.cc test/support/hold.h \
   test/support/place.cc test/support/place.h
 test_suite_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
@@ -63,13 +78,18 @@ test_suite_test_LDADD = $(gtest_ldadd)
 test_suite_test_LDFLAGS = -no-install
 
 test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
-  test/host/heap.h test/host/queue.cc test/host/threads.cc
+  test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/threads.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install
 
+test_peers_test_SOURCES = test/host/peers.cc
+test_peers_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(ISAL_CPPFLAGS) $(JERASURE_CPPFLAGS)
+test_peers_test_LDADD = $(gtest_ldadd) $(ISAL_LIBS) $(JERASURE_LIBS)
+test_peers_test_LDFLAGS = -no-install
+
 test_simulator_test_SOURCES = test/sim/engine_test.cc test/sim/fixture.h test/sim/simulator_test.cc
-test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
+test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(sim_vendor)
 test_simulator_test_LDADD = $(gtest_ldadd) test/libsimulator.la
 test_simulator_test_LDFLAGS = -no-install
 endif
@@ -94,7 +114,8 @@ TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_dir
   test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run
 if !SANITIZED
 TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run \
-  test/runs/neon.run test/scripts/planted_fault.test
+  test/runs/neon.run test/runs/no_gfni.run test/runs/gfni_model.run test/runs/peers.run \
+  test/scripts/planted_fault.test
 endif
 endif
 

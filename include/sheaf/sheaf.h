@@ -131,7 +131,7 @@ SHEAF_API sheaf_status_t sheaf_sync(sheaf_executor_t* ex);
 /* Each covers at least the work of the latest ticket that was seen to be done. */
 typedef struct {
   size_t size;             /* set it to sizeof this struct, so that it can grow */
-  uint64_t tasks;          /* reductions and copies; each item of a batch is one */
+  uint64_t tasks;          /* of any kind; each item of a batch is one */
   uint64_t bytes;          /* that they write */
   uint64_t launches;       /* of GPU kernels, the resident one included */
   uint64_t relaunches;     /* of the resident kernel, after its first */
@@ -189,8 +189,94 @@ SHEAF_API sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_re
 SHEAF_API sheaf_status_t sheaf_copy_batch(sheaf_executor_t* ex, const sheaf_copy_item_t* items,
                                           size_t n_items);
 
+/* ---- Erasure coding: k data shards and m parity shards, of which any k restore the rest ---- */
+
+#define SHEAF_MAX_SHARDS 256
+
+/* Each gives the same parity as the codecs that it names. They count up from 0, like the types. */
+typedef enum {
+  SHEAF_MATRIX_ISAL_CAUCHY = 0, /* ISA-L's gf_gen_cauchy1_matrix */
+  SHEAF_MATRIX_ISAL_RS = 1,     /* ISA-L's gf_gen_rs_matrix, and RAID-6; not for every shape */
+  SHEAF_MATRIX_BACKBLAZE = 2,   /* Backblaze, klauspost/reedsolomon, MinIO and redset */
+  SHEAF_MATRIX_JERASURE = 3,    /* Jerasure's reed_sol_van, with w = 8 */
+  SHEAF_MATRIX_SENTINEL = 0x7fffffff
+} sheaf_matrix_t;
+
+/* Serves every executor, and threads may share it. */
+typedef struct sheaf_code sheaf_code_t;
+
+/* k and m are at least 1, and k + m is at most SHEAF_MAX_SHARDS. */
+SHEAF_API sheaf_status_t sheaf_code_create(unsigned k, unsigned m, sheaf_matrix_t matrix,
+                                           sheaf_code_t** code);
+/* Parity shard i is the sum of rows[i * k + j] times data shard j, modulo the polynomial 0x11D. */
+SHEAF_API sheaf_status_t sheaf_code_create_custom(unsigned k, unsigned m, const uint8_t* rows,
+                                                  sheaf_code_t** code);
+/* Safe while posted work still uses the code. */
+SHEAF_API sheaf_status_t sheaf_code_destroy(sheaf_code_t* code);
+/* Any output may be NULL. The rows last as long as the code. */
+SHEAF_API sheaf_status_t sheaf_code_describe(const sheaf_code_t* code, unsigned* k, unsigned* m,
+                                             const uint8_t** rows);
+
+/* `shards` is k data, then m parity, of len bytes each and at any alignment. A shard that is
+ * written must overlap no other. Arrays may be reused on return, and shards once the task is done.
+ */
+SHEAF_API sheaf_status_t sheaf_encode(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                      void* const* shards, size_t len);
+/* Rebuilds each shard whose present[i] is 0 and whose pointer is not NULL. It trusts the others. */
+SHEAF_API sheaf_status_t sheaf_reconstruct(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                           void* const* shards, const uint8_t* present, size_t len);
+
+/* Brings the m parity shards up to date with a change to data shard `index`. Neither version of
+ * that is written. */
+SHEAF_API sheaf_status_t sheaf_update(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                      unsigned index, const void* old_data, const void* new_data,
+                                      void* const* parity, size_t len);
+/* Adds data shard `index` to the m parity shards, or with `first` not 0, starts them from it. Once
+ * each shard has been given once, in any order, the parity is what sheaf_encode gives. */
+SHEAF_API sheaf_status_t sheaf_accumulate(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                          unsigned index, const void* data, void* const* parity,
+                                          size_t len, int first);
+
+/* One of these two, or from sheaf_locate, the index of a shard. Like a shard, a verdict lies in
+ * memory that the executor's device can address, and is ready once the task is done. */
+typedef int32_t sheaf_verdict_t;
+#define SHEAF_VERDICT_INTACT (-1)
+#define SHEAF_VERDICT_DAMAGED (-2)
+
+/* Tells whether the parity matches the data. No shard is written. */
+SHEAF_API sheaf_status_t sheaf_verify(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                      void* const* shards, size_t len, sheaf_verdict_t* verdict);
+/* The same, but if damage to one shard explains every difference, the verdict is that shard. This
+ * needs m >= 2. With m or more shards damaged, it may name one that is sound. */
+SHEAF_API sheaf_status_t sheaf_locate(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                      void* const* shards, size_t len, sheaf_verdict_t* verdict);
+
+/* Shard i of stripe s is the len bytes at base + s * stripe_stride + i * shard_stride. */
+typedef struct {
+  void* base;
+  size_t len;
+  size_t shard_stride;
+  size_t count; /* of stripes */
+  size_t stripe_stride;
+} sheaf_stripes_t;
+
+SHEAF_API sheaf_status_t sheaf_encode_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                              const sheaf_stripes_t* stripes);
+/* Every stripe has lost the same shards. Rebuilds those whose wanted[i] is not 0, or all of them if
+ * `wanted` is NULL. */
+SHEAF_API sheaf_status_t sheaf_reconstruct_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                                   const sheaf_stripes_t* stripes,
+                                                   const uint8_t* present, const uint8_t* wanted);
+/* These write a verdict for each stripe. */
+SHEAF_API sheaf_status_t sheaf_verify_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                              const sheaf_stripes_t* stripes,
+                                              sheaf_verdict_t* verdicts);
+SHEAF_API sheaf_status_t sheaf_locate_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
+                                              const sheaf_stripes_t* stripes,
+                                              sheaf_verdict_t* verdicts);
+
 /* ---- The caller's own GPU streams. `stream` is a cudaStream_t or hipStream_t on the device of a
- * GPU executor, and not under capture. None of these calls waits for the device. ---- */
+ * GPU executor, and not under capture. They do not block the host. ---- */
 
 /* Later work on the stream waits until the ticket is done. */
 SHEAF_API sheaf_status_t sheaf_stream_wait_ticket(sheaf_executor_t* ex, void* stream,
@@ -211,7 +297,9 @@ SHEAF_API sheaf_status_t sheaf_event_native(const sheaf_event_t* event, void** n
 SHEAF_API sheaf_status_t sheaf_event_destroy(sheaf_event_t* event);
 
 /* Later work on the stream waits until the gate is opened. So does anything that waits for the
- * whole device, such as cudaFree or a kernel's first launch. Tasks on other streams still run. */
+ * whole device, such as cudaFree or a kernel's first launch. Tasks on other streams still run.
+ * The first gate on a device loads Sheaf's kernels, which may wait for the device, unless a THREAD
+ * or PERSISTENT executor has done that. */
 SHEAF_API sheaf_status_t sheaf_gate_create(sheaf_executor_t* ex, void* stream, sheaf_gate_t** gate);
 /* SHEAF_IN_PROGRESS until the stream's earlier work is done. */
 SHEAF_API sheaf_status_t sheaf_gate_test(const sheaf_gate_t* gate);
@@ -243,10 +331,14 @@ SHEAF_API sheaf_status_t sheaf_device_name(sheaf_backend_t backend, int device, 
 /* The instruction set that CPU work uses, spelled as SHEAF_CPU_ISA takes it. */
 SHEAF_API sheaf_status_t sheaf_cpu_isa(const char** name);
 
+/* How the CPU multiplies in erasure coding: "gfni" or "tables". */
+SHEAF_API sheaf_status_t sheaf_cpu_coding_method(const char** name);
+
 /* Lower-case names, such as "cuda", "bfloat16" and "sum". NULL for an unknown value. */
 SHEAF_API const char* sheaf_backend_name(sheaf_backend_t backend);
 SHEAF_API const char* sheaf_dtype_name(sheaf_dtype_t dtype);
 SHEAF_API const char* sheaf_op_name(sheaf_op_t op);
+SHEAF_API const char* sheaf_matrix_name(sheaf_matrix_t matrix);
 /* Bytes in one element. 0 for an unknown type. */
 SHEAF_API size_t sheaf_dtype_size(sheaf_dtype_t dtype);
 /* 1 if the operator fits the type, else 0. */

@@ -45,6 +45,7 @@ is_present() {
   case $1 in
     libtool) has_program libtoolize ;;
     libhwy-dev) pkg-config --exists libhwy ;;
+    libxxhash-dev) pkg-config --exists libxxhash ;;
     libgtest-dev) pkg-config --exists gtest ;;
     libbenchmark-dev) pkg-config --exists benchmark ;;
     *) has_program "$1" || [[ $(dpkg-query -W -f '${Status}' "$1") == *'ok installed' ]] ;;
@@ -73,7 +74,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages g++ make autoconf automake libtool pkg-config libhwy-dev libbenchmark-dev \
-    libgtest-dev
+    libgtest-dev libxxhash-dev
 }
 
 # conda_prefix NAME PACKAGE...: makes $cache_dir/NAME from conda-forge, once. Fails if it cannot.

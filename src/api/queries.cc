@@ -39,6 +39,11 @@ sheaf_status_t sheaf_cpu_isa(const char** name) {
   return cpu::isa_name(name);
 }
 
+sheaf_status_t sheaf_cpu_coding_method(const char** name) {
+  SHEAF_TRY(api::require(name, "name"));
+  return cpu::coding_method(name);
+}
+
 const char* sheaf_backend_name(sheaf_backend_t backend) { return backend_name(backend); }
 
 const char* sheaf_dtype_name(sheaf_dtype_t dtype) {

@@ -30,11 +30,12 @@ class Engine {
 
   // Its first call.
   virtual Status attach() = 0;
-  // Keeps no reference to the task. With `may_defer`, SHEAF_IN_PROGRESS means: poll, then ask
-  // again.
+  // These keep no reference to their argument. With `may_defer`, SHEAF_IN_PROGRESS means that there
+  // is no room yet: poll, then ask again.
   virtual Status run(const Task& task, Ticket reached, bool may_defer) = 0;
+  virtual Status run(const Coding& task, Ticket reached, bool may_defer) = 0;
   // Later work waits for the event.
-  virtual Status follow(const Event& event, Ticket reached) = 0;
+  virtual Status follow(const Event& event, Ticket reached, bool may_defer) = 0;
   // Starts whatever was held back, and gives the latest ticket that is done.
   virtual Status poll(Ticket* done) = 0;
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "core/coding.h"
 #include "core/error.h"
 #include "core/patience.h"
 #include "core/task.h"
@@ -41,6 +42,7 @@ class Stream {
   virtual Status reduce(const Fold& fold, const Strided& sources) = 0;
   // No list lies in a payload.
   virtual Status reduce(Tasks batch) = 0;
+  virtual Status code(const Coding& task) = 0;
 
   virtual Status mark(Ticket* ticket) = 0;
   // Gives SHEAF_IN_PROGRESS once the time is up.

@@ -49,4 +49,10 @@ Status isa_name(const char** name) {
   return SHEAF_OK;
 }
 
+Status coding_method(const char** name) {
+  SHEAF_TRY(machine().bad_setting.report());
+  *name = machine().uses_gfni ? "gfni" : "tables";
+  return SHEAF_OK;
+}
+
 }  // namespace sheaf::cpu

@@ -8,5 +8,6 @@ namespace sheaf::cpu {
 const Backend& backend();
 
 Status isa_name(const char** name);
+Status coding_method(const char** name);
 
 }  // namespace sheaf::cpu

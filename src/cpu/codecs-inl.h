@@ -3,10 +3,6 @@
 
 constexpr size_t kVectorBytes = hn::MaxLanes(Full<uint8_t>());
 
-// The traffic tags. A streamed store needs an address that is aligned to a vector.
-struct Cached {};
-struct Streamed {};
-
 template <class V>
 HWY_INLINE void put(Cached, V v, uint8_t* address) {
   hn::StoreU(as<uint8_t>(v), Full<uint8_t>(), address);

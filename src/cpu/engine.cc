@@ -31,12 +31,20 @@ class HostEngine final : public Engine {
     return SHEAF_OK;
   }
 
+  Status run(const Coding& task, Ticket reached, bool) override {
+    begin_coding(task);
+    share(task.stripes * task.bytes, task.n_inputs + task.n_outputs(),
+          [&](size_t start, size_t end) { run_coding(task, start, end); });
+    done_ = reached;
+    return SHEAF_OK;
+  }
+
   Status poll(Ticket* done) override {
     *done = done_;
     return SHEAF_OK;
   }
 
-  Status follow(const Event&, Ticket) override { return refuse_streams(); }
+  Status follow(const Event&, Ticket, bool) override { return refuse_streams(); }
   Status hold_stream(Ticket, void*) override { return refuse_streams(); }
   Stream& side_stream() override { return side_stream_; }
 
@@ -45,17 +53,25 @@ class HostEngine final : public Engine {
   void fold(const Fold& whole, const Sources& sources) {
     const Kernel<Sources> kernel = machine_.kernels(sources)[whole.reduction];
     const Traffic traffic = machine_.traffic(whole, sources);
-    const size_t wanted = whole.bytes * (whole.n_sources + 1) / kPieceTraffic;
-    if (wanted < 2 || workers_.size() == 0) return kernel(whole, sources, 0, traffic);
+    share(whole.bytes, whole.n_sources + 1, [&](size_t start, size_t end) {
+      Fold part = whole;
+      part.bytes = end;
+      kernel(part, sources, start, traffic);
+    });
+  }
+
+  // Calls `work(start, end)` on pieces that cover `bytes`, in each of so many buffers.
+  template <class Work>
+  void share(size_t bytes, size_t buffers, const Work& work) {
+    const size_t wanted = bytes * buffers / kPieceTraffic;
+    if (wanted < 2 || workers_.size() == 0) return work(0, bytes);
 
     const size_t most = std::min(wanted, (workers_.size() + 1) * kPiecesPerThread);
-    const size_t piece_bytes = divide_up(whole.bytes, most * kPieceAlignment) * kPieceAlignment;
-    const size_t pieces = divide_up(whole.bytes, piece_bytes);
+    const size_t piece_bytes = divide_up(bytes, most * kPieceAlignment) * kPieceAlignment;
+    const size_t pieces = divide_up(bytes, piece_bytes);
     if (pieces > 1) counters_.split_tasks.add();
     workers_.run(pieces, [&](size_t piece) {
-      Fold part = whole;
-      part.bytes = std::min(whole.bytes, (piece + 1) * piece_bytes);
-      kernel(part, sources, piece * piece_bytes, traffic);
+      work(piece * piece_bytes, std::min(bytes, (piece + 1) * piece_bytes));
     });
   }
 

@@ -48,6 +48,14 @@ Status HostStream::reduce(Tasks batch) {
   return SHEAF_OK;
 }
 
+Status HostStream::code(const Coding& task) {
+  SHEAF_TRY(machine().bad_setting.report());
+  if (counters_ != nullptr) counters_->add_work(1, task.bytes_written());
+  begin_coding(task);
+  run_coding(task, 0, task.stripes * task.bytes);
+  return SHEAF_OK;
+}
+
 // Whatever has been posted is done, so one ticket serves for ever.
 Status HostStream::mark(Ticket* ticket) {
   *ticket = 0;

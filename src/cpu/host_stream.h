@@ -13,6 +13,7 @@ class HostStream final : public Stream {
   Status reduce(const Fold& fold, const Listed& sources) override;
   Status reduce(const Fold& fold, const Strided& sources) override;
   Status reduce(Tasks batch) override;
+  Status code(const Coding& task) override;
   Status mark(Ticket* ticket) override;
   Status wait(Ticket ticket, Duration) override;
   Status sync() override { return SHEAF_OK; }

@@ -11,6 +11,9 @@ namespace sheaf::cpu {
 
 // Whether results go through the caches or around them.
 enum class Traffic : uint8_t { kCached, kStreamed };
+// The same as tags. A streamed store needs an address that is aligned to a vector.
+struct Cached {};
+struct Streamed {};
 
 // Folds the bytes from `start` on, so that threads can share a task without copying its list.
 template <class Sources>

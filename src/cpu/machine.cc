@@ -43,6 +43,17 @@ size_t last_level_cache_bytes() {
 constexpr const char* kIsaNames[] = {"auto", "avx512", "avx2", "sse4", "neon", "scalar"};
 constexpr int64_t kIsaTargets[] = {0, HWY_AVX3, HWY_AVX2, HWY_SSE4, HWY_NEON, HWY_SCALAR};
 
+Status choose_coding(int64_t target, Machine* machine) {
+  constexpr const char* kChoices[] = {"auto", "never"};
+  size_t never = 0;
+  SHEAF_TRY(read_choice("SHEAF_CPU_GFNI", kChoices, std::size(kChoices), &never));
+  machine->coding = never != 0 ? nullptr : gfni_coding_kernel(target);
+  machine->uses_gfni = machine->coding != nullptr;
+  if (machine->uses_gfni) return SHEAF_OK;
+  machine->coding = target == HWY_SCALAR ? scalar_coding_kernel() : simd_coding_kernel(target);
+  return SHEAF_OK;
+}
+
 Status choose_isa(Machine* machine) {
   size_t wanted = 0;
   SHEAF_TRY(read_choice("SHEAF_CPU_ISA", kIsaNames, std::size(kIsaNames), &wanted));
@@ -58,7 +69,7 @@ Status choose_isa(Machine* machine) {
       machine->isa = kIsaNames[i];
       machine->listed = scalar ? &scalar_kernels(Listed{}) : simd_kernels(Listed{}, target);
       machine->strided = scalar ? &scalar_kernels(Strided{}) : simd_kernels(Strided{}, target);
-      return SHEAF_OK;
+      return choose_coding(target, machine);
     }
     append_name(available, sizeof available, kIsaNames[i]);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "cpu/coding.h"
 #include "cpu/kernels.h"
 
 namespace sheaf::cpu {
@@ -23,6 +24,8 @@ struct Machine {
   const char* isa = nullptr;
   const KernelTable<Listed>* listed = nullptr;
   const KernelTable<Strided>* strided = nullptr;
+  CodingKernel coding = nullptr;
+  bool uses_gfni = false;
   size_t streaming_bytes = 0;  // a task that touches at least this much goes around the caches
   KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing
 };

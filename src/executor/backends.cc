@@ -45,10 +45,6 @@ class Module {
 
   Status get(const Backend** backend) const {
     SHEAF_TRY(failure_.report());
-    if (process_.is_inherited()) {
-      return fail(SHEAF_ERR_NO_DEVICE,
-                  "the parent process used this back end, and a GPU runtime does not survive fork");
-    }
     *backend = backend_;
     return SHEAF_OK;
   }
@@ -88,8 +84,19 @@ class Module {
 
   const Backend* backend_ = nullptr;
   KeptFailure failure_;
-  ProcessStamp process_;
 };
+
+// The stamp comes first, since a fork in the middle of a load leaves that load unfinished for ever.
+template <sheaf_backend_t kId>
+Status find_module(const char* variable, const Backend** backend) {
+  static const ProcessStamp process;
+  if (process.is_inherited()) {
+    return fail(SHEAF_ERR_NO_DEVICE,
+                "the parent process used this back end, and a GPU runtime does not survive fork");
+  }
+  static const Module module(kNames[kId], variable);
+  return module.get(backend);
+}
 
 }  // namespace
 
@@ -102,14 +109,8 @@ Status check_backend(unsigned id) {
 }
 
 Status find_backend(unsigned id, const Backend** backend) {
-  if (id == SHEAF_CUDA) {
-    static const Module cuda(kNames[id], "SHEAF_CUDA_MODULE");
-    return cuda.get(backend);
-  }
-  if (id == SHEAF_HIP) {
-    static const Module hip(kNames[id], "SHEAF_HIP_MODULE");
-    return hip.get(backend);
-  }
+  if (id == SHEAF_CUDA) return find_module<SHEAF_CUDA>("SHEAF_CUDA_MODULE", backend);
+  if (id == SHEAF_HIP) return find_module<SHEAF_HIP>("SHEAF_HIP_MODULE", backend);
   *backend = &cpu::backend();
   return SHEAF_OK;
 }

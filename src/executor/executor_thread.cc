@@ -6,9 +6,11 @@ namespace {
 // Enough to spread the cost of reporting progress, and to fill a merged launch.
 constexpr size_t kRoundEntries = 64;
 
-size_t bytes_read(Tasks tasks) {
+size_t bytes_read(const Queue::Entry& entry) {
+  if (entry.event != nullptr) return 0;
+  if (entry.coding != nullptr) return entry.coding->get().bytes_read();
   size_t bytes = 0;
-  for (const Task& task : tasks) bytes += task.fold.bytes * task.fold.n_sources;
+  for (const Task& task : entry.tasks) bytes += task.fold.bytes * task.fold.n_sources;
   return bytes;
 }
 
@@ -56,13 +58,14 @@ Status ExecutorThread::wait_until_done(Ticket ticket, Duration most) {
 }
 
 Status ExecutorThread::wait_until_started(Ticket ticket) {
-  ++hurry_;
+  for (Ticket latest = hurry_until_; ticket > latest;) {
+    if (hurry_until_.compare_exchange_weak(latest, ticket)) break;
+  }
   posted_.notify();
   for (Patience patience(kHostSpin); started_ < ticket && !failure_.happened();) {
     resume();
     patience.spin_or_nap();
   }
-  --hurry_;
   return failure_.report();
 }
 
@@ -109,22 +112,34 @@ Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
   for (; taken_ - first < kRoundEntries; ++taken_) {
     Queue::Entry* entry = queue_.peek(taken_);
     if (entry == nullptr) break;
-    if (entry->event != nullptr) {
-      SHEAF_TRY(engine_.follow(*entry->event, taken_ + 1));
-      entry->event.reset();
-      continue;
-    }
     // What is done already is reported before something long begins.
-    if (!deferred_) round.bytes_read += bytes_read(entry->tasks);
+    if (!deferred_) round.bytes_read += bytes_read(*entry);
     if (taken_ != first && round.bytes_read > most_bytes) break;
-    const Status status = take_tasks(entry->tasks, &round);
+    const Status status = take(*entry, &round);
     deferred_ = status == SHEAF_IN_PROGRESS;
     if (deferred_) break;
     SHEAF_TRY(status);
-    if (entry->spill != nullptr) entry->spill.reset();
   }
   if (round.tasks != 0) counters_.add_work(round.tasks, round.bytes_written);
   *moved = round.tasks != 0 || taken_ != first;
+  return SHEAF_OK;
+}
+
+// Empties the entry. A part that it does not use is not written, which would take the line from
+// posters.
+Status ExecutorThread::take(Queue::Entry& entry, Round* round) {
+  if (entry.event != nullptr) {
+    SHEAF_TRY(engine_.follow(*entry.event, taken_ + 1, may_defer()));
+    entry.event.reset();
+  } else if (entry.coding != nullptr) {
+    SHEAF_TRY(engine_.run(entry.coding->get(), taken_ + 1, may_defer()));
+    round->tasks += 1;
+    round->bytes_written += entry.coding->get().bytes_written();
+    entry.coding.reset();
+  } else {
+    SHEAF_TRY(take_tasks(entry.tasks, round));
+    if (entry.spill != nullptr) entry.spill.reset();
+  }
   return SHEAF_OK;
 }
 
@@ -133,7 +148,7 @@ Status ExecutorThread::take_tasks(Tasks tasks, Round* round) {
   for (; tasks_taken_ < tasks.count; ++tasks_taken_) {
     const Task& task = tasks.first[tasks_taken_];
     const bool is_last = tasks_taken_ + 1 == tasks.count;
-    SHEAF_TRY(engine_.run(task, is_last ? taken_ + 1 : taken_, hurry_ == 0));
+    SHEAF_TRY(engine_.run(task, is_last ? taken_ + 1 : taken_, may_defer()));
     round->tasks += 1;
     round->bytes_written += task.fold.bytes;
   }

@@ -46,6 +46,8 @@ class ExecutorThread final : Pausable {
 
   Status serve();
   Status take_round(size_t most_bytes, bool* moved);
+  bool may_defer() const { return taken_ >= hurry_until_; }
+  Status take(Queue::Entry& entry, Round* round);
   Status take_tasks(Tasks tasks, Round* round);
   Status report_progress(bool* moved);
   void sleep(Duration nap);
@@ -62,7 +64,7 @@ class ExecutorThread final : Pausable {
   Signal posted_;
   Signal progressed_;
   std::atomic<Ticket> wake_at_{kNobody};  // the earliest ticket that a sleeper waits for
-  std::atomic<int> hurry_{0};             // threads in `wait_until_started`
+  std::atomic<Ticket> hurry_until_{0};    // the latest that `wait_until_started` has asked for
   std::atomic<bool> stopping_{false};
   std::atomic<bool> paused_{false};
   std::atomic<bool> parked_{false};

@@ -16,20 +16,26 @@ constexpr size_t kFalseSharingBytes = 128;
 
 class Queue {
  public:
-  // Tasks, or else an event to wait for.
+  struct DestroyInPlace {
+    void operator()(OwnedCoding* coding) const { coding->~OwnedCoding(); }
+  };
+
+  // An event to wait for, or a coding task, or else reductions.
   struct Entry {
     Tasks tasks{};
     std::unique_ptr<std::byte[]> spill;  // holds tasks that are too large for the queue's own room
     std::unique_ptr<Event> event;
+    std::unique_ptr<OwnedCoding, DestroyInPlace> coding;  // in the entry's room
   };
 
   static constexpr size_t kRoomBytes = kInlineTasks * sizeof(Task);
+  static_assert(sizeof(OwnedCoding) <= kRoomBytes);
 
   explicit Queue(size_t depth, uint64_t start = 0)
       : depth_(depth),
         mask_(round_up(depth) - 1),
-        slots_(new Slot[mask_ + 1]),
         rooms_(new Room[mask_ + 1]),
+        slots_(new Slot[mask_ + 1]),
         tail_(start),
         limit_(start + depth),
         done_(start) {
@@ -104,8 +110,8 @@ class Queue {
 
   const size_t depth_;
   const size_t mask_;
-  const std::unique_ptr<Slot[]> slots_;
   const std::unique_ptr<Room[]> rooms_;
+  const std::unique_ptr<Slot[]> slots_;  // after the rooms, since an entry may own what is in one
 
   alignas(kFalseSharingBytes) std::atomic<uint64_t> tail_;
   std::atomic<uint64_t> limit_;  // the first position known to be beyond the depth

@@ -29,6 +29,15 @@ class QueuedStream final : public Stream {
   }
   Status reduce(Tasks batch) override { return post(batch); }
 
+  Status code(const Coding& task) override {
+    uint64_t position = 0;
+    SHEAF_TRY(claim(&position));
+    queue_.entry(position).coding.reset(new (queue_.room(position, sizeof(OwnedCoding)))
+                                            OwnedCoding(task));
+    publish(position);
+    return SHEAF_OK;
+  }
+
   Status mark(Ticket* ticket) override {
     *ticket = queue_.tail();
     return SHEAF_OK;

@@ -3,8 +3,7 @@
 namespace sheaf::gpu {
 
 Status Checkpoints::record(NativeStream stream, Ticket ticket) {
-  if (ticket <= latest()) return SHEAF_OK;
-  if (spare_.empty()) SHEAF_TRY(update(latest()));
+  if (spare_.empty()) SHEAF_TRY(update());
   if (spare_.empty()) {
     std::list<Checkpoint> created(1);
     SHEAF_TRY(create_native_event(&created.front().event));

@@ -13,12 +13,12 @@ class Checkpoints {
  public:
   Ticket done() const { return done_; }
   Ticket latest() const { return pending_.empty() ? done_ : pending_.back().ticket; }
-  bool all_done() const { return pending_.empty(); }
+  size_t pending() const { return pending_.size(); }
 
-  // The ticket is done once the stream gets this far. One that is covered already costs nothing.
+  // The ticket is done once the stream gets this far. It is not before the latest.
   Status record(NativeStream stream, Ticket ticket);
   // Asks the device, up to that ticket.
-  Status update(Ticket wanted);
+  Status update(Ticket wanted = UINT64_MAX);
   // Makes another stream wait for the earliest checkpoint that covers the ticket.
   Status hold(NativeStream other, Ticket ticket) const;
 

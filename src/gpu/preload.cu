@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "gpu/coding.h"
 #include "gpu/gate_kernel.h"
 #include "gpu/team_kernels.h"
 
@@ -11,12 +12,14 @@ namespace sheaf::gpu {
 Status preload_kernels(int device) {
   static std::mutex mutex;
   static auto* const loaded = new std::set<int>;  // never destroyed: exit handlers may come here
-  const std::lock_guard<std::mutex> lock(mutex);
+  std::unique_lock<std::mutex> lock(mutex);
   if (loaded->count(device) != 0) return SHEAF_OK;
-  for (const auto load :
-       {preload_strided, preload_listed, preload_long_list, preload_team, preload_gate}) {
+  lock.unlock();  // this may wait for the device, and to load twice does no harm
+  for (const auto load : {preload_strided, preload_listed, preload_long_list, preload_team,
+                          preload_coding, preload_gate}) {
     SHEAF_TRY(load());
   }
+  lock.lock();
   loaded->insert(device);
   return SHEAF_OK;
 }

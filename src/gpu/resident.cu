@@ -26,11 +26,12 @@ bool stays_fresh(const Task& task) {
 }  // namespace
 
 Status Resident::start(const EngineOptions& options) {
-  int has_watchdog = 0;
+  int forbidden = 0;
   int kilohertz = 0;
-  SHEAF_TRY(SHEAF_RUNTIME(DeviceGetAttribute, &has_watchdog, vendor::kHasWatchdog, options.device));
+  SHEAF_TRY(
+      check(vendor::forbids_resident_kernel(&forbidden, options.device), "DeviceGetAttribute"));
   SHEAF_TRY(SHEAF_RUNTIME(DeviceGetAttribute, &kilohertz, vendor::kClockKilohertz, options.device));
-  if (has_watchdog != 0) return SHEAF_OK;
+  if (forbidden != 0) return SHEAF_OK;
 
   const unsigned wanted =
       options.workers != 0 ? options.workers : std::max(site_.multiprocessors / 16, 2U);

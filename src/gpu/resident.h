@@ -15,7 +15,7 @@ class Resident {
  public:
   explicit Resident(const LaunchSite& site) : site_(site) {}
 
-  // Until this succeeds, and on a device that limits a kernel's time, no task suits.
+  // Until this succeeds, and on a device that forbids a resident kernel, no task suits.
   Status start(const EngineOptions& options);
 
   bool suits(const Task& task) const;

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "gpu/checkpoints.h"
+#include "gpu/coding.h"
 #include "gpu/merger.h"
 
 namespace sheaf::gpu {
@@ -31,6 +32,14 @@ class GpuStream final : public Stream {
       if (status != SHEAF_OK) return merger.has_launched() ? SHEAF_ERR_DEVICE : status;
     }
     for (const Task& task : batch) site_.counters->add_work(1, task.fold.bytes);
+    return SHEAF_OK;
+  }
+
+  Status code(const Coding& task) override {
+    DeviceScope scope;
+    SHEAF_TRY(scope.enter(device_));
+    SHEAF_TRY(launch_coding(site_, task));
+    site_.counters->add_work(1, task.bytes_written());
     return SHEAF_OK;
   }
 

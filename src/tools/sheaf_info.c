@@ -45,11 +45,13 @@ int main(int argc, char** argv) {
   }
 
   const char* isa = NULL;
-  if (sheaf_cpu_isa(&isa) != SHEAF_OK) {
+  const char* coding = NULL;
+  if (sheaf_cpu_isa(&isa) != SHEAF_OK || sheaf_cpu_coding_method(&coding) != SHEAF_OK) {
     fprintf(stderr, "sheaf_info: %s\n", sheaf_last_error());
     return 1;
   }
-  printf("Sheaf %s\nInstruction set: %s\n\nBack ends:\n", sheaf_version_string(), isa);
+  printf("Sheaf %s\nInstruction set: %s\nErasure coding by: %s\n\nBack ends:\n",
+         sheaf_version_string(), isa, coding);
   for (sheaf_backend_t backend = 0; sheaf_backend_name(backend) != NULL; ++backend) {
     print_devices(backend);
   }

@@ -9,8 +9,9 @@ test_libsimulator_la_CPPFLAGS = $(test_cppflags)
 test_libsimulator_la_LDFLAGS = -avoid-version -rpath $(abs_builddir)/test
 
 sim_prerequisites = $(gpu_prerequisites) test/sim/device.h test/sim/runtime.h test/sim/vendor.h
+sim_vendor = '-DSHEAF_VENDOR_HEADER="sim/vendor.h"'
 sim_flags = $(DEFS) $(DEFAULT_INCLUDES) $(test_cppflags) $(CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS) \
-  '-DSHEAF_VENDOR_HEADER="sim/vendor.h"' -O1 -x c++
+  $(sim_vendor) -O1 -x c++
 
 %.sim.lo: %.cu $(sim_prerequisites)
 	@$(MKDIR_P) $(@D)

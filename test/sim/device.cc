@@ -22,7 +22,7 @@ class Team {
     arrived_.wait(lock, [&] { return arrivals_ >= all_here; });
   }
 
-  alignas(16) std::byte memory[2048];
+  alignas(16) std::byte memory[24 << 10];
 
  private:
   std::mutex mutex_;

@@ -1,9 +1,11 @@
 // What only the simulator can show of the executor thread on a GPU, and of the resident kernel.
+#include <array>
 #include <future>
 #include <thread>
 
 #include "config.h"
 #include "sim/fixture.h"
+#include "support/stripes.h"
 #include "support/tally.h"
 
 namespace sheaf::test {
@@ -52,6 +54,9 @@ class Scenario {
         [&] {
           return sheaf_reduce(ex, base + 3, list.data(), list.size(), 1, SHEAF_INT8, SHEAF_BOR, 1);
         },
+        [&] {
+          return sheaf_encode(ex, mirror_, std::array<void*, 2>{base, base + 6}.data(), 1);
+        },
         [&] { return sheaf_gate_open(gate); },
         [&] { return sheaf_sync(ex); },
         [&] { return sheaf_copy(ex, base + 4, base + 3, 1); },
@@ -63,10 +68,11 @@ class Scenario {
     return status;
   }
 
-  bool is_complete() const { return memory_ == Bytes(6, 9); }
+  bool is_complete() const { return memory_ == Bytes(7, 9); }
 
  private:
-  Bytes memory_ = {9, 0, 0, 0, 0, 0};
+  Bytes memory_ = {9, 0, 0, 0, 0, 0, 0};
+  const Code mirror_{1, 1};
 };
 
 // Any kernel's loading may fail, and is tried again by the next executor.
@@ -158,6 +164,14 @@ TEST_P(Engines, AStreamOfAnotherDeviceIsRefused) {
   EXPECT_INVALID(sheaf_executor_wait_stream(ex_, stream), "must be a stream of device 0");
   EXPECT_OK(sheaf_sync(ex_));
   simStreamDestroy(stream);
+}
+
+TEST_F(Simulator, AGateIsRefusedWhereLaunchesBlock) {
+  ASSERT_OK(create());
+  sheaf_gate_t* gate = nullptr;
+  setenv("CUDA_LAUNCH_BLOCKING", "1", 1);  // NOLINT(concurrency-mt-unsafe)
+  EXPECT_ERROR(sheaf_gate_create(ex_, nullptr, &gate), SHEAF_ERR_UNSUPPORTED, "LAUNCH_BLOCKING");
+  unsetenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe)
 }
 
 TEST_P(Engines, MappedMemoryAndEventsAreReused) {

@@ -1,11 +1,12 @@
 // What only the simulator can show: faults, failing runtime calls, leaks, and bounds to the byte.
+#include <sheaf/kernel/galois_pack.h>
+
 #include <thread>
 
 #include "config.h"
 #include "sim/fixture.h"
-#include "sim/vendor.h"
 #include "support/oracle.h"
-#include "support/trial.h"
+#include "support/stripes.h"
 
 namespace sheaf::test {
 namespace {
@@ -43,6 +44,41 @@ TEST_F(Simulator, KernelsTouchNoByteOutsideTheirBuffers) {
       ASSERT_OK(sheaf_sync(ex_));
       ASSERT_TRUE(trial.matches(actual, trial.expected()));
     }
+  }
+}
+
+TEST_F(Simulator, CodingTouchesNoByteOutsideItsShards) {
+  ASSERT_OK(create());
+  Random random = seeded_random();
+  const Code code(3, 2);
+  for (size_t len = 1; len < 400; ++len) {
+    const Stripes stripes(code, len, random, static_cast<Stripes::Skew>(len % 3));
+    Bytes actual = stripes.without({3, 4});
+    const std::vector<void*> shards = stripes.pointers(actual.data());
+    sheaf_verdict_t verdict = 0;
+    std::vector<sim::Range> allowed = {{&verdict, sizeof verdict}};
+    for (void* shard : shards) allowed.push_back({shard, len});
+    sim::fence(allowed);
+    ASSERT_OK(sheaf_encode(ex_, code, shards.data(), len));
+    ASSERT_OK(sheaf_verify(ex_, code, shards.data(), len, &verdict));
+    ASSERT_OK(sheaf_sync(ex_));
+    ASSERT_TRUE(actual == stripes.image && verdict == SHEAF_VERDICT_INTACT) << len;
+  }
+}
+
+// The simulator's kernels take NVIDIA's path.
+TEST(GaloisPack, AmdsSelectorsMultiplyToo) {
+  using Operand = kernel::galois::Operand<kernel::ByteSelectors>;
+  using Lanes = kernel::Array<uint8_t, 16>;
+  for (unsigned pair = 0; pair < 65536; pair += 16) {
+    Lanes bytes{};
+    for (int i = 0; i < 16; ++i) bytes.at[i] = static_cast<uint8_t>(pair + i);
+    const auto pack = kernel::bit_cast<kernel::Pack>(bytes);
+    kernel::Pack sum = Operand::to_sum(pack);
+    Operand(pack).add_product(kernel::galois::tables_of(pair >> 8), sum);
+    const auto actual = kernel::bit_cast<Lanes>(Operand::from_sum(sum));
+    for (int i = 0; i < 16; ++i)
+      ASSERT_EQ(actual.at[i], bytes.at[i] ^ field_product(pair >> 8, bytes.at[i]));
   }
 }
 

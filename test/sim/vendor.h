@@ -1,6 +1,8 @@
 // The simulator as a third vendor: what <sheaf/kernel/vendor.h> defines for CUDA and HIP.
 #pragma once
 
+#include <sheaf/kernel/elements.h>
+
 #include <cstdint>
 #include <cstring>
 
@@ -21,7 +23,7 @@ using DeviceProperties = simDeviceProp;
 constexpr simError_t kNoKernelForDevice = simErrorNoKernelImageForDevice;
 constexpr simDeviceAttr kMultiprocessorCount = simDevAttrMultiProcessorCount;
 constexpr simDeviceAttr kClockKilohertz = simDevAttrClockRate;
-constexpr simDeviceAttr kHasWatchdog = simDevAttrKernelExecTimeout;
+constexpr const char* kLaunchBlockingVariable = "CUDA_LAUNCH_BLOCKING";
 
 struct Words {
   uint32_t word[4];
@@ -42,6 +44,31 @@ inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift);
 }
 
+// The kernels use NVIDIA's kind, which is the harder, and a test tries AMD's.
+using Selectors = NibbleSelectors;
+inline uint32_t permute(uint32_t low, uint32_t high, uint32_t selectors, int width) {
+  const uint64_t bytes = uint64_t{high} << 32 | low;
+  uint32_t result = 0;
+  for (int i = 0; i < 4; ++i) {
+    const uint32_t selector = selectors >> (width * i) & ((1U << width) - 1);
+    // On hardware, a larger selector means something else.
+    result |= (selector < 8 ? static_cast<uint8_t>(bytes >> (8 * selector)) : 0xEEU) << (8 * i);
+  }
+  return result;
+}
+inline uint32_t permute(NibbleSelectors, uint32_t low, uint32_t high, uint32_t selectors) {
+  return permute(low, high, selectors, 4);
+}
+inline uint32_t permute(ByteSelectors, uint32_t low, uint32_t high, uint32_t selectors) {
+  return permute(low, high, selectors, 8);
+}
+
+inline int32_t peek(const int32_t* word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
+inline int32_t compare_and_swap(int32_t* word, int32_t from, int32_t to) {
+  __atomic_compare_exchange_n(word, &from, to, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return from;
+}
+
 using sim::block_barrier;
 using sim::block_index;
 using sim::clock_ticks;
@@ -58,6 +85,9 @@ T& block_shared() {
   return *reinterpret_cast<T*>(sim::shared_memory() + offset);
 }
 
+inline simError_t forbids_resident_kernel(int* forbids, int device) {
+  return simDeviceGetAttribute(forbids, simDevAttrKernelExecTimeout, device);
+}
 inline simError_t allocate_mapped(void** memory, size_t bytes) {
   return simHostAlloc(memory, bytes);
 }

@@ -22,8 +22,10 @@ class WorkQueue {
     thread_.join();
   }
 
+  // Blocks when many are pending, as a real launch does.
   void push(Operation operation) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
+    changed_.wait(lock, [this] { return queue_.size() < 1000; });
     queue_.push_back(std::move(operation));
     ++pushed_;
     changed_.notify_all();

@@ -8,12 +8,6 @@
 namespace sheaf::test {
 namespace {
 
-Bytes random_bytes(Random& random, size_t size) {
-  Bytes bytes(size);
-  for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random());
-  return bytes;
-}
-
 TEST_P(OnPlace, CopiesOfAnyLengthAndAlignment) {
   Random random = seeded_random();
   for (size_t bytes = 0; bytes < (1 << 20); bytes += 1 + bytes / 4) {

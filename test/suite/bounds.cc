@@ -1,38 +1,14 @@
 // No byte outside a buffer is touched, and no count or offset is cut to 32 bits.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cstring>
 #include <fstream>
 
+#include "support/guarded_buffer.h"
 #include "support/oracle.h"
 #include "support/place.h"
+#include "support/stripes.h"
 
 namespace sheaf::test {
 namespace {
-
-// Memory with an inaccessible page on each side.
-class GuardedBuffer {
- public:
-  static constexpr size_t kBytes = 65536;  // a whole number of pages on any system
-
-  GuardedBuffer()
-      : map_(static_cast<uint8_t*>(
-            mmap(nullptr, 3 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-    if (mprotect(begin(), kBytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-  }
-  GuardedBuffer(const GuardedBuffer&) = delete;
-  GuardedBuffer& operator=(const GuardedBuffer&) = delete;
-  ~GuardedBuffer() { munmap(map_, 3 * kBytes); }
-
-  uint8_t* begin() const { return map_ + kBytes; }
-  uint8_t* place(size_t bytes, bool at_end) const {
-    return begin() + (at_end ? kBytes - bytes : 0);
-  }
-
- private:
-  uint8_t* map_;
-};
 
 TEST_P(OnHostMemory, BuffersAgainstGuardPages) {
   const GuardedBuffer buffers[3];
@@ -118,6 +94,9 @@ TEST_P(Large, CountAndStrideBeyond32Bits) {
   EXPECT_OK(
       sheaf_reduce_strided(ex_, twos, ones, ones, 2, kCount, kCount, SHEAF_UINT8, SHEAF_SUM, 1));
   EXPECT_TRUE(holds(twos, 8));
+  void* shards[] = {ones, twos};
+  EXPECT_OK(sheaf_encode(ex_, Code(1, 1, Bytes{7}), shards, kCount));
+  EXPECT_TRUE(holds(twos, 9));
   EXPECT_OK(sheaf_mem_free(ex_, block));
 }
 

@@ -142,6 +142,29 @@ TEST_P(OnGpu, AGateHoldsItsStreamWhileTasksRun) {
   EXPECT_TRUE(trial.matches(download(), trial.expected()));
 }
 
+// Were all of these launched, the executor thread would block in the driver.
+TEST_P(OnGpuQueue, ALongBacklogBehindAHeldStreamBlocksNoTicket) {
+  const OwnStream held(driver_);
+  const OwnStream other(driver_);
+  uint8_t* base = upload({0, 1});
+  const void* srcs[] = {base, base + 1};
+  const std::vector<sheaf_reduce_item_t> chain(2000, {base, srcs, 2, 1});
+  StreamHold first(*driver_, stream_);
+  StreamHold second(*driver_, held.handle);
+  ASSERT_OK(sheaf_executor_wait_stream(ex_, stream_));
+  const sheaf_ticket_t early = mark(ex_);
+  ASSERT_OK(sheaf_executor_wait_stream(ex_, held.handle));
+  ASSERT_OK(sheaf_reduce_batch(ex_, chain.data(), chain.size(), SHEAF_UINT8, SHEAF_SUM, 1));
+  EXPECT_EQ(sheaf_wait(ex_, early, 50), SHEAF_ERR_TIMEOUT);
+
+  EXPECT_OK(sheaf_stream_wait_ticket(ex_, other.handle, early));
+  first.open();
+  EXPECT_OK(sheaf_wait(ex_, early, -1));
+  other.synchronize();
+  second.open();
+  EXPECT_EQ(download(), (Bytes{2000 % 256, 1}));
+}
+
 TEST_P(OnGpu, AGateMayGoBeforeItsStreamComes) {
   const OwnStream late(driver_);
   const OwnStream other(driver_);

@@ -128,6 +128,7 @@ RUN_WHERE(OnCpu, place.backend == SHEAF_CPU);
 RUN_WHERE(OnGpu, place.backend != SHEAF_CPU);
 RUN_WHERE(OnGpuStream, place.backend != SHEAF_CPU && place.mode == SHEAF_MODE_DIRECT);
 RUN_WHERE(OnQueue, place.mode != SHEAF_MODE_DIRECT);
+RUN_WHERE(OnGpuQueue, place.backend != SHEAF_CPU && place.mode != SHEAF_MODE_DIRECT);
 RUN_WHERE(OnResident, place.mode == SHEAF_MODE_PERSISTENT);
 
 }  // namespace sheaf::test

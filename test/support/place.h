@@ -62,6 +62,7 @@ class OnCpu : public OnPlace {};
 class OnGpu : public OnPlace {};
 class OnGpuStream : public OnPlace {};  // SHEAF_MODE_DIRECT
 class OnQueue : public OnPlace {};      // any other mode
+class OnGpuQueue : public OnPlace {};
 class OnResident : public OnPlace {};
 
 }  // namespace sheaf::test

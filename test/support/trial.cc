@@ -61,6 +61,12 @@ size_t between(Random& random, size_t least, size_t most) {
   return least + random() % (most - least + 1);
 }
 
+Bytes random_bytes(Random& random, size_t size) {
+  Bytes bytes(size);
+  for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random());
+  return bytes;
+}
+
 Trial::Trial(sheaf_dtype_t dtype, sheaf_op_t op, size_t n_sources, size_t count, Layout layout)
     : dtype(dtype), op(op), count(count), layout(layout), dst(kBoundary) {
   const size_t pitch = (bytes() / kBoundary + 2) * kBoundary;

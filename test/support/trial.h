@@ -18,6 +18,7 @@ constexpr Layout kLayouts[] = {Layout::kListed, Layout::kStrided};
 // Starts from $SHEAF_TEST_SEED, or a fixed seed.
 Random seeded_random();
 size_t between(Random& random, size_t least, size_t most);
+Bytes random_bytes(Random& random, size_t size);
 
 struct Trial {
   // Every buffer starts on a multiple of 256 bytes, with a gap before and after it.

@@ -59,6 +59,10 @@ ComplexKind kind_of(Complex<Part>);
 template <class T>
 using KindOf = decltype(kind_of(T{}));
 
+// Where a GPU's byte permute takes the selector for each byte of its result.
+struct NibbleSelectors {};
+struct ByteSelectors {};
+
 // Holds the exact sum of as many integers as a task can have, or wraps at 64 bits.
 template <class T>
 using WideSum = std::conditional_t<(sizeof(T) <= 2), uint32_t, uint64_t>;

@@ -37,8 +37,10 @@
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define SHEAF_UNROLL _Pragma("unroll")
+#define SHEAF_DO_NOT_UNROLL _Pragma("unroll 1")
 #elif defined(__HIP__) || defined(__CUDACC__) || defined(SHEAF_VENDOR_HEADER)
 #define SHEAF_UNROLL
+#define SHEAF_DO_NOT_UNROLL
 #else
 #define SHEAF_UNROLL _Pragma("GCC unroll 16")
 #endif
@@ -123,7 +125,7 @@ using DeviceProperties = hipDeviceProp_t;
 constexpr hipError_t kNoKernelForDevice = hipErrorNoBinaryForGpu;
 constexpr hipDeviceAttribute_t kMultiprocessorCount = hipDeviceAttributeMultiprocessorCount;
 constexpr hipDeviceAttribute_t kClockKilohertz = hipDeviceAttributeClockRate;
-constexpr hipDeviceAttribute_t kHasWatchdog = hipDeviceAttributeKernelExecTimeout;
+constexpr const char* kLaunchBlockingVariable = "HIP_LAUNCH_BLOCKING";
 using Words = uint32_t __attribute__((ext_vector_type(4)));
 template <class T>
 SHEAF_DEVICE auto* global(T* address) {
@@ -136,7 +138,7 @@ using DeviceProperties = cudaDeviceProp;
 constexpr cudaError_t kNoKernelForDevice = cudaErrorNoKernelImageForDevice;
 constexpr cudaDeviceAttr kMultiprocessorCount = cudaDevAttrMultiProcessorCount;
 constexpr cudaDeviceAttr kClockKilohertz = cudaDevAttrClockRate;
-constexpr cudaDeviceAttr kHasWatchdog = cudaDevAttrKernelExecTimeout;
+constexpr const char* kLaunchBlockingVariable = "CUDA_LAUNCH_BLOCKING";
 using Words = uint4;
 template <class T>
 SHEAF_DEVICE T* global(T* address) {
@@ -160,6 +162,30 @@ SHEAF_DEVICE uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) 
   return __funnelshift_r(low, high, shift);
 }
 
+// Four of the eight bytes of high:low. HIP's __byte_perm would go through shared memory, and CUDA's
+// would mask the selectors first.
+#if defined(__HIP__)
+using Selectors = ByteSelectors;
+SHEAF_DEVICE uint32_t permute(ByteSelectors, uint32_t low, uint32_t high, uint32_t selectors) {
+  return __builtin_amdgcn_perm(high, low, selectors);
+}
+#else
+using Selectors = NibbleSelectors;
+SHEAF_DEVICE uint32_t permute(NibbleSelectors, uint32_t low, uint32_t high, uint32_t selectors) {
+  uint32_t bytes;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(low), "r"(high), "r"(selectors));
+  return bytes;
+}
+#endif
+
+// A word that the threads of one device share, and that orders nothing else.
+SHEAF_DEVICE int32_t peek(const int32_t* word) {
+  return *static_cast<const volatile int32_t*>(word);
+}
+SHEAF_DEVICE int32_t compare_and_swap(int32_t* word, int32_t from, int32_t to) {
+  return atomicCAS(word, from, to);
+}
+
 SHEAF_DEVICE size_t thread_index() { return size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 SHEAF_DEVICE size_t thread_count() { return size_t{gridDim.x} * blockDim.x; }
 
@@ -175,7 +201,7 @@ SHEAF_DEVICE uint64_t clock_ticks() { return static_cast<uint64_t>(clock64()); }
 // The block's own T, which is not constructed.
 template <class T>
 SHEAF_DEVICE T& block_shared() {
-  __shared__ uint64_t words[(sizeof(T) + 7) / 8];
+  alignas(16) __shared__ uint64_t words[(sizeof(T) + 7) / 8];
   return reinterpret_cast<T&>(words);
 }
 
@@ -186,6 +212,9 @@ SHEAF_DEVICE T& block_shared() {
 // `allocate_fresh` gives device memory of that kind.
 
 #if defined(__HIP__)
+inline hipError_t forbids_resident_kernel(int* forbids, int device) {
+  return hipDeviceGetAttribute(forbids, hipDeviceAttributeKernelExecTimeout, device);
+}
 inline hipError_t allocate_mapped(void** memory, size_t bytes) {
   return hipHostMalloc(memory, bytes,
                        hipHostMallocMapped | hipHostMallocPortable | hipHostMallocCoherent);
@@ -208,6 +237,15 @@ SHEAF_DEVICE void store_release(uint64_t* word, uint64_t value) {
   __hip_atomic_store(global(word), value, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
 }
 #else
+// A watchdog would kill it. And on some devices the host faults on managed memory while it runs.
+inline cudaError_t forbids_resident_kernel(int* forbids, int device) {
+  int shares_managed = 0;
+  const cudaError_t error =
+      cudaDeviceGetAttribute(&shares_managed, cudaDevAttrConcurrentManagedAccess, device);
+  *forbids = 1;
+  if (error != cudaSuccess || shares_managed == 0) return error;
+  return cudaDeviceGetAttribute(forbids, cudaDevAttrKernelExecTimeout, device);
+}
 inline cudaError_t allocate_mapped(void** memory, size_t bytes) {
   return cudaHostAlloc(memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
 }

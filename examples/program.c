@@ -1,0 +1,131 @@
+#define _GNU_SOURCE
+
+#include "program.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(concurrency-mt-unsafe) */
+
+typedef struct {
+  FILE* file;
+  char target[PATH_MAX]; /* with any link followed */
+  char partial[PATH_MAX + 8];
+} Output;
+
+static Output outputs[SHEAF_MAX_SHARDS];
+static volatile sig_atomic_t n_outputs;
+
+static void remove_partial_outputs(void) {
+  for (int i = 0; i < n_outputs; ++i) unlink(outputs[i].partial);
+}
+
+static void on_signal(int number) {
+  remove_partial_outputs();
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+void die(int status, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fprintf(stderr, "%s: ", kProgram);
+  vfprintf(stderr, format, arguments);
+  fputs(status == kBadUsage ? " (see --help)\n" : "\n", stderr);
+  va_end(arguments);
+  remove_partial_outputs();
+  exit(status);
+}
+
+void must(sheaf_status_t status) {
+  if (status != SHEAF_OK) die(kFailed, "%s", sheaf_last_error());
+}
+
+void must_for(const char* path, int succeeded) {
+  if (!succeeded) die(kFailed, "%s: %s", path, strerror(errno));
+}
+
+int choose(const char* option, const char* text, const char* (*name)(int)) {
+  char choices[512] = "";
+  for (int i = 0; name(i) != NULL; ++i) {
+    const size_t used = strlen(choices);
+    if (strcasecmp(text, name(i)) == 0) return i;
+    snprintf(choices + used, sizeof choices - used, "%s%s", i > 0 ? ", " : "", name(i));
+  }
+  die(kBadUsage, "%s is '%s'; the choices are %s", option, text, choices);
+}
+
+static const char* backend_name(int i) { return sheaf_backend_name((sheaf_backend_t)i); }
+
+sheaf_backend_t choose_backend(const char* text) {
+  return (sheaf_backend_t)choose("--backend", text, backend_name);
+}
+
+FILE* begin_output(const char* path) {
+  const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+  Output* output = &outputs[n_outputs];
+  const mode_t mask = umask(0);
+  struct stat old = {.st_mode = S_IFREG | (0666 & ~mask)};
+  umask(mask);
+  if (realpath(path, output->target) == NULL) {
+    must_for(path, errno == ENOENT);
+    snprintf(output->target, sizeof output->target, "%s", path);
+  } else {
+    must_for(path, stat(output->target, &old) == 0 && access(output->target, W_OK) == 0);
+  }
+  if (!S_ISREG(old.st_mode)) die(kFailed, "%s exists, and is not a regular file", path);
+
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; ++i) {
+    if (signal(signals[i], on_signal) == SIG_IGN) signal(signals[i], SIG_IGN);
+  }
+  memcpy(stpcpy(output->partial, output->target), ".XXXXXX", sizeof ".XXXXXX");
+  const int descriptor = mkstemp(output->partial);
+  must_for(path, descriptor >= 0);
+  n_outputs = n_outputs + 1;
+  output->file = fdopen(descriptor, "wb");
+  must_for(path, output->file != NULL && fchmod(descriptor, old.st_mode & 0777) == 0);
+  return output->file;
+}
+
+void finish_outputs(void) {
+  for (int i = 0; i < n_outputs; ++i) {
+    FILE* file = outputs[i].file;
+    must_for(outputs[i].target, fflush(file) == 0 && fsync(fileno(file)) == 0 && fclose(file) == 0);
+  }
+  for (; n_outputs > 0; n_outputs = n_outputs - 1) {
+    const Output* output = &outputs[n_outputs - 1];
+    must_for(output->target, rename(output->partial, output->target) == 0);
+  }
+}
+
+Workspace open_workspace(sheaf_backend_t backend, size_t bytes) {
+  const sheaf_executor_params_t params = {.size = sizeof params, .backend = backend};
+  Workspace space;
+  char device[256];
+  const char* detail = device;
+  must(sheaf_executor_create(&params, &space.ex));
+  must(sheaf_mem_alloc(NULL, bytes, &space.host));
+  if (backend == SHEAF_CPU) {
+    space.device = space.host;
+    must(sheaf_cpu_isa(&detail));
+  } else {
+    must(sheaf_mem_alloc(space.ex, bytes, &space.device));
+    must(sheaf_device_name(backend, 0, device, sizeof device));
+  }
+  snprintf(space.where, sizeof space.where, "%s (%s)", sheaf_backend_name(backend), detail);
+  return space;
+}
+
+void close_workspace(const Workspace* space) {
+  if (space->device != space->host) must(sheaf_mem_free(space->ex, space->device));
+  must(sheaf_mem_free(NULL, space->host));
+  must(sheaf_executor_destroy(space->ex));
+}
+
+/* NOLINTEND(concurrency-mt-unsafe) */

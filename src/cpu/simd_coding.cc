@@ -1,0 +1,118 @@
+// Compiles the coding kernels for every SIMD target.
+#include "cpu/targets.h"
+
+#include <sheaf/kernel/galois.h>
+
+#include <cstring>
+
+#include "cpu/coding.h"
+
+#if defined(SHEAF_GFNI_HEADER)
+#include SHEAF_GFNI_HEADER
+#elif HWY_ARCH_X86
+#include "cpu/gfni.h"
+#endif
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd_coding.cc"
+#include <hwy/foreach_target.h>  // must come before highway.h
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#define SHEAF_LANES_INLINE HWY_INLINE
+
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::coding {
+
+namespace hn = hwy::HWY_NAMESPACE;
+namespace galois = kernel::galois;
+
+using Lanes = hn::ScalableTag<uint8_t>;
+using Bytes = hn::Vec<Lanes>;
+constexpr size_t kVectorBytes = hn::MaxLanes(Lanes());
+
+HWY_INLINE Bytes zero_bytes() { return hn::Zero(Lanes()); }
+HWY_INLINE Bytes load_bytes(const uint8_t* address) { return hn::LoadU(Lanes(), address); }
+HWY_INLINE void put(Cached, Bytes x, uint8_t* address) { hn::StoreU(x, Lanes(), address); }
+HWY_INLINE void put(Streamed, Bytes x, uint8_t* address) { hn::Stream(x, Lanes(), address); }
+HWY_INLINE void fence_streams() { hwy::FlushStream(); }
+HWY_INLINE Bytes bit_xor(Bytes a, Bytes b) { return hn::Xor(a, b); }
+HWY_INLINE Bytes bit_or(Bytes a, Bytes b) { return hn::Or(a, b); }
+HWY_INLINE bool is_zero(Bytes x) { return hn::AllTrue(Lanes(), hn::Eq(x, zero_bytes())); }
+
+// Looks each half of a byte up in a table of 16 products.
+struct ByNibbles {
+  using Table = NibbleTables;
+  struct Parts {
+    Bytes low;
+    Bytes high;
+  };
+
+  static HWY_INLINE const Table* tables(const Plan& plan) { return plan.nibble_tables.data(); }
+  static HWY_INLINE Parts load(const Table* table) {
+    return {hn::LoadDup128(Lanes(), table->low), hn::LoadDup128(Lanes(), table->high)};
+  }
+  static HWY_INLINE Parts split(Bytes x) {
+    return {hn::And(x, hn::Set(Lanes(), 15)), hn::ShiftRight<4>(x)};
+  }
+  static HWY_INLINE Bytes add_product(Bytes sum, const Parts& table, const Parts& x) {
+    return hn::Xor3(sum, hn::TableLookupBytes(table.low, x.low),
+                    hn::TableLookupBytes(table.high, x.high));
+  }
+};
+
+#include "cpu/coding-inl.h"
+
+constexpr CodingKernel kByNibbles = code_sweep<ByNibbles>;
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// To multiply by a constant is a linear map of a byte's bits, which GFNI does in one instruction.
+struct ByBitMatrix {
+  using Table = BitMatrix;
+  using Parts = Bytes;
+
+  static HWY_INLINE const Table* tables(const Plan& plan) { return plan.bit_matrices.data(); }
+  static HWY_INLINE Bytes load(const Table* table) {
+    return hn::BitCast(Lanes(), hn::Set(hn::ScalableTag<uint64_t>(), *table));
+  }
+  static HWY_INLINE Parts split(Bytes x) { return x; }
+  static HWY_INLINE Bytes add_product(Bytes sum, Bytes matrices, Bytes x) {
+    Bytes product;
+    SHEAF_GFNI_AFFINE(product.raw, x.raw, matrices.raw);
+    return hn::Xor(sum, product);
+  }
+};
+constexpr CodingKernel kByBitMatrix = code_sweep<ByBitMatrix>;
+#endif
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE::coding
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace sheaf::cpu {
+namespace {
+
+CodingKernel chosen(const CodingKernel* kernel) { return kernel != nullptr ? *kernel : nullptr; }
+
+}  // namespace
+
+CodingKernel simd_coding_kernel(int64_t target) {
+  if (target == HWY_AVX3) return chosen(HWY_CHOOSE_AVX3(coding::kByNibbles));
+  if (target == HWY_AVX2) return chosen(HWY_CHOOSE_AVX2(coding::kByNibbles));
+  if (target == HWY_SSE4) return chosen(HWY_CHOOSE_SSE4(coding::kByNibbles));
+  return chosen(HWY_CHOOSE_NEON(coding::kByNibbles));
+}
+
+CodingKernel gfni_coding_kernel([[maybe_unused]] int64_t target) {
+#if HWY_ARCH_X86
+  if (target == HWY_AVX3 && has_gfni()) return chosen(HWY_CHOOSE_AVX3(coding::kByBitMatrix));
+  if (target == HWY_AVX2 && has_gfni()) return chosen(HWY_CHOOSE_AVX2(coding::kByBitMatrix));
+#endif
+  return nullptr;
+}
+
+}  // namespace sheaf::cpu
+#endif

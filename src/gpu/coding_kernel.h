@@ -1,0 +1,222 @@
+// The coding kernel. Each block expands the coefficients into tables, and each thread then takes
+// two packs of every input, which it reads once for up to four rows.
+#pragma once
+
+#include <sheaf/kernel/galois_pack.h>
+
+#include "core/coding.h"
+
+namespace sheaf::gpu {
+
+namespace galois = kernel::galois;
+using kernel::kPackBytes;
+using kernel::Pack;
+
+constexpr size_t kMostInputs = SHEAF_MAX_SHARDS - 1;
+constexpr size_t kCodingPacks = 2;
+
+struct CodingPass {
+  SHEAF_INLINE uint32_t inputs() const { return n_inputs; }
+  SHEAF_INLINE uint8_t coefficient(size_t row, size_t j) const { return coefficients[j][row]; }
+  SHEAF_INLINE sheaf_verdict_t parity_shard(size_t row) const { return output_shards[row]; }
+
+  // A shard is `head` bytes, two runs of `columns` packs, and the rest of the `edge` bytes.
+  size_t head;
+  size_t columns;
+  size_t edge;
+  size_t stripes;
+  size_t stripe_stride;
+  sheaf_verdict_t* verdicts;
+  uint32_t n_inputs;
+  Effect effect;
+  uint8_t output_shards[Pass::kMostRows];
+  uint8_t* outputs[Pass::kMostRows];
+  kernel::ListedByValue<kMostInputs> sources;
+  uint8_t coefficients[kMostInputs][Pass::kMostRows];
+};
+
+// One input's tables, arranged for 128-bit loads.
+struct alignas(16) InputTables {
+  SHEAF_DEVICE void set(size_t row, const galois::Tables& tables) {
+    first[row] = {{tables.low[0], tables.low[1], tables.middle[0], tables.middle[1]}};
+    high[row] = tables.high;
+  }
+  SHEAF_DEVICE galois::Tables get(size_t row) const {
+    const Pack words = first[row];
+    return {{words.at[0], words.at[1]}, {words.at[2], words.at[3]}, high[row]};
+  }
+
+  Pack first[Pass::kMostRows];
+  uint32_t high[Pass::kMostRows];
+};
+
+SHEAF_DEVICE InputTables* block_tables() {
+  return kernel::vendor::block_shared<kernel::Array<InputTables, kMostInputs>>().at;
+}
+
+// ---- Access: the alignment tags of reductions, and one more for the bytes at the edges ----
+
+struct SingleByte {
+  SHEAF_DEVICE void fetch(const uint8_t* address) { byte = kernel::vendor::load<uint8_t>(address); }
+  SHEAF_DEVICE Pack get() const { return {{byte}}; }
+
+  uint32_t byte;
+};
+
+SHEAF_DEVICE void put(kernel::Aligned, uint8_t* address, const Pack& pack) {
+  kernel::store_pack(address, pack);
+}
+SHEAF_DEVICE void put(SingleByte, uint8_t* address, const Pack& pack) {
+  kernel::vendor::store(address, static_cast<uint8_t>(pack.at[0]));
+}
+// Unlike a reduction's one destination, the outputs cannot all be brought into line.
+SHEAF_DEVICE void put(kernel::Shifted, uint8_t* address, const Pack& pack) {
+  const auto skew = reinterpret_cast<uintptr_t>(address);
+  if (skew % kPackBytes == 0) return kernel::store_pack(address, pack);
+  if (skew % 4 == 0) return kernel::DeviceMemory::write(address, pack);
+  kernel::DeviceMemory::write(address, kernel::bit_cast<kernel::Array<uint8_t, kPackBytes>>(pack));
+}
+
+// ---- What becomes of the sums ----
+
+struct Writes {};
+struct Checks {};
+
+SHEAF_DEVICE bool is_zero(const Pack& pack) {
+  return (pack.at[0] | pack.at[1] | pack.at[2] | pack.at[3]) == 0;
+}
+
+// Names a shard from the first byte whose syndromes are not all zero.
+template <size_t kRows>
+SHEAF_DEVICE sheaf_verdict_t first_suspect(const CodingPass& pass, const Pack (&syndromes)[kRows]) {
+  uint32_t words[kRows] = {};
+  uint32_t any = 0;
+  SHEAF_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    if (any != 0) continue;
+    SHEAF_UNROLL
+    for (size_t row = 0; row < kRows; ++row) any |= words[row] = syndromes[row].at[i];
+  }
+  int shift = 0;
+  while ((any >> shift & 0xFF) == 0) shift += 8;
+  uint8_t column[kRows];
+  SHEAF_UNROLL
+  for (size_t row = 0; row < kRows; ++row) column[row] = static_cast<uint8_t>(words[row] >> shift);
+  return galois::suspect(pass, column);
+}
+
+// Whether damage to that one shard accounts for all the syndromes.
+template <size_t kRows>
+SHEAF_DEVICE bool explains(const CodingPass& pass, sheaf_verdict_t shard,
+                           const Pack (&syndromes)[kRows]) {
+  bool all = true;
+  SHEAF_UNROLL
+  for (size_t row = 0; row < kRows; ++row) {
+    Pack rest = syndromes[row];
+    if (static_cast<uint32_t>(shard) < pass.n_inputs) {
+      rest = {};
+      galois::Operand<>(syndromes[row]).add_product(block_tables()[shard].get(0), rest);
+      galois::Operand<>(syndromes[0]).add_product(block_tables()[shard].get(row), rest);
+    }
+    all = all && (shard == pass.parity_shard(row) || is_zero(rest));
+  }
+  return all;
+}
+
+template <class Access, size_t kRows>
+SHEAF_DEVICE void finish(Writes, const CodingPass& pass, size_t, size_t offset,
+                         const Pack (&sums)[kRows]) {
+  SHEAF_UNROLL
+  for (size_t row = 0; row < kRows; ++row) {
+    put(Access{}, pass.outputs[row] + offset, galois::Operand<>::from_sum(sums[row]));
+  }
+}
+
+// The order of the bytes in a sum does not matter here, since every row has the same.
+template <class Access, size_t kRows>
+SHEAF_DEVICE void finish(Checks, const CodingPass& pass, size_t stripe, size_t,
+                         const Pack (&sums)[kRows]) {
+  bool intact = true;
+  SHEAF_UNROLL
+  for (const Pack& sum : sums) intact = intact && is_zero(sum);
+  if (intact) return;
+
+  sheaf_verdict_t* verdict = pass.verdicts + stripe;
+  const sheaf_verdict_t so_far = kernel::vendor::peek(verdict);
+  sheaf_verdict_t finding = pass.effect == Effect::kLocate ? so_far : SHEAF_VERDICT_DAMAGED;
+  if (finding == SHEAF_VERDICT_INTACT) finding = first_suspect(pass, sums);
+  if (finding >= 0 && !explains(pass, finding, sums)) finding = SHEAF_VERDICT_DAMAGED;
+  if (finding == so_far) return;
+  galois::add_finding(finding, [&](sheaf_verdict_t from, sheaf_verdict_t to) {
+    return kernel::vendor::compare_and_swap(verdict, from, to);
+  });
+}
+
+// ---- The loop ----
+
+// Codes kPacks packs, `apart` bytes from one to the next.
+template <size_t kRows, size_t kPacks, class Access, class Outcome>
+SHEAF_DEVICE void code_packs(const CodingPass& pass, size_t stripe, size_t offset, size_t apart) {
+  offset += stripe * pass.stripe_stride;
+  Access loads[kPacks] = {};
+  const auto fetch = [&](const uint8_t* shard) {
+    SHEAF_UNROLL
+    for (size_t p = 0; p < kPacks; ++p) loads[p].fetch(shard + offset + p * apart);
+  };
+
+  Pack sums[kPacks][kRows] = {};
+  SHEAF_UNROLL
+  for (size_t row = 0; row < kRows; ++row) {
+    if (pass.effect == Effect::kStore) continue;
+    fetch(pass.outputs[row]);
+    SHEAF_UNROLL
+    for (size_t p = 0; p < kPacks; ++p) sums[p][row] = galois::Operand<>::to_sum(loads[p].get());
+  }
+
+  fetch(source(pass.sources, 0));
+  SHEAF_DO_NOT_UNROLL
+  for (uint32_t j = 0; j < pass.n_inputs; ++j) {
+    Pack packs[kPacks];
+    SHEAF_UNROLL
+    for (size_t p = 0; p < kPacks; ++p) packs[p] = loads[p].get();
+    // The next input is on its way while this one is multiplied.
+    if (j + 1 < pass.n_inputs) fetch(source(pass.sources, j + 1));
+    SHEAF_UNROLL
+    for (size_t p = 0; p < kPacks; ++p) {
+      const galois::Operand<> operand(packs[p]);
+      SHEAF_UNROLL
+      for (size_t row = 0; row < kRows; ++row)
+        operand.add_product(block_tables()[j].get(row), sums[p][row]);
+    }
+  }
+  SHEAF_UNROLL
+  for (size_t p = 0; p < kPacks; ++p)
+    finish<Access>(Outcome{}, pass, stripe, offset + p * apart, sums[p]);
+}
+
+template <size_t kRows, class Alignment, class Outcome>
+SHEAF_KERNEL(kernel::vendor::kTeamThreads, 2)
+void coding_kernel(const CodingPass pass) {
+  namespace vendor = kernel::vendor;
+  for (size_t i = vendor::index_in_block(); i < pass.n_inputs * kRows; i += vendor::kTeamThreads) {
+    block_tables()[i / kRows].set(i % kRows,
+                                  galois::tables_of(pass.coefficient(i % kRows, i / kRows)));
+  }
+  vendor::block_barrier();
+
+  const size_t run_bytes = pass.columns * kPackBytes;
+  const size_t columns = pass.stripes * pass.columns;
+  size_t item = vendor::thread_index();
+  for (; item < columns; item += vendor::thread_count()) {
+    const size_t offset = pass.head + item % pass.columns * kPackBytes;
+    code_packs<kRows, kCodingPacks, Alignment, Outcome>(pass, item / pass.columns, offset,
+                                                        run_bytes);
+  }
+  for (item -= columns; item < pass.stripes * pass.edge; item += vendor::thread_count()) {
+    const size_t byte = item % pass.edge;
+    const size_t offset = byte < pass.head ? byte : byte + kCodingPacks * run_bytes;
+    code_packs<kRows, 1, SingleByte, Outcome>(pass, item / pass.edge, offset, 0);
+  }
+}
+
+}  // namespace sheaf::gpu
