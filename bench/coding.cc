@@ -42,10 +42,11 @@ class Stripe {
     return repeated([this] { must(sheaf_encode(ex_, code_.get(), shards.data(), geometry.len)); });
   }
 
-  // The first m data shards.
+  // Data shards 1 to m. Losing the first m can leave a matrix with a paired form, and few losses
+  // do.
   Work rebuild() const {
     std::vector<uint8_t> present(shards.size(), 1);
-    std::fill_n(present.begin(), geometry.m, 0);
+    std::fill_n(present.begin() + 1, geometry.m, 0);
     return repeated([this, present] {
       must(sheaf_reconstruct(ex_, code_.get(), shards.data(), present.data(), geometry.len));
     });

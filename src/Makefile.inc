@@ -29,6 +29,7 @@ src_libmost_la_SOURCES = \
   src/core/threads.cc src/core/threads.h \
   src/cpu/backend.cc src/cpu/backend.h \
   src/cpu/coding.cc src/cpu/coding.h src/cpu/coding-inl.h \
+  src/cpu/coding_steps-inl.h src/cpu/coding_verdicts-inl.h \
   src/cpu/engine.cc src/cpu/engine.h \
   src/cpu/host_stream.cc src/cpu/host_stream.h \
   src/cpu/kernels.h \

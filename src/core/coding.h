@@ -25,7 +25,13 @@ struct Plan : std::enable_shared_from_this<Plan> {
   std::vector<uint8_t> outputs;  // and of each row
   std::vector<uint8_t> is_ones;  // by row
 
-  // Row by row.
+  // Empty unless the matrix has a paired form, as a small Cauchy one does. That form takes columns
+  // two at a time, with x + y in the place of x. Each of its first rows, half of them all, is the
+  // sum of an output and the one half the rows on, and in those y drops out. So a 2-by-2 block
+  // costs three multiplications, not four. This has the output of each row.
+  std::vector<uint8_t> paired_rows;
+
+  // Row by row, and then the rows of the paired form.
   std::vector<uint8_t> coefficients;
   std::vector<NibbleTables> nibble_tables;
   std::vector<BitMatrix> bit_matrices;
@@ -63,17 +69,18 @@ struct Coding {
   // To locate, every pass starts with the first two rows, since their ratio names the shard.
   size_t fixed_rows() const { return effect == Effect::kLocate ? 2 : 0; }
   size_t n_passes() const {
+    if (n_outputs() <= Pass::kMostRows) return 1;
     const size_t each = Pass::kMostRows - fixed_rows();
-    return std::max<size_t>((n_outputs() - fixed_rows() + each - 1) / each, 1);
+    return (n_outputs() - fixed_rows() + each - 1) / each;
   }
   Pass pass(size_t index) const {
+    if (n_outputs() <= Pass::kMostRows) return {n_outputs(), {0, 1, 2, 3}};
     const size_t fixed = fixed_rows();
-    const size_t passes = n_passes();
-    const size_t shared_out = n_outputs() - fixed;
-    const size_t first = passes == 1 ? 0 : shared_out * index / passes;
-    const size_t end = passes == 1 ? shared_out : shared_out * (index + 1) / passes;
+    const auto start_of = [&](size_t i) { return fixed + (n_outputs() - fixed) * i / n_passes(); };
     Pass pass{fixed, {0, 1}};
-    for (size_t i = first; i < end; ++i) pass.rows[pass.n_rows++] = static_cast<uint8_t>(fixed + i);
+    for (size_t row = start_of(index), end = start_of(index + 1); row < end; ++row) {
+      pass.rows[pass.n_rows++] = static_cast<uint8_t>(row);
+    }
     return pass;
   }
 

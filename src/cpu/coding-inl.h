@@ -1,176 +1,170 @@
 // The coding loop, included once for scalars and once for each SIMD target, inside its namespace.
 //
-// That namespace has the vector type Bytes, its kVectorBytes, and the primitives load_bytes, put,
-// fence_streams, bit_xor, bit_or and is_zero. A Multiplier is a way to multiply by a coefficient:
-// it has a Table for each, `split` does to an operand what all coefficients share, and
-// `add_product` does the rest.
+// That namespace has the vector type Bytes, its kVectorBytes, and the primitives zero_bytes,
+// load_bytes, put, fence_streams, bit_xor, bit_or, is_zero and in_register. A Multiplier is a way
+// to multiply by a coefficient, as a sum over kParts parts of the operand: `part` cuts one out,
+// `load` fetches the coefficient's table for it, and `times` applies that.
 
-// Two vectors or more, so that each table that is loaded is used twice, and a whole cache line.
-constexpr size_t kStepVectors = kVectorBytes == 1 ? 4 : 2;
-constexpr size_t kStepBytes = kStepVectors * kVectorBytes;
-constexpr size_t kCodingLookAhead = 384;
+#include "cpu/coding_steps-inl.h"
+#include "cpu/coding_verdicts-inl.h"
 
-using Step = Bytes[kStepVectors];
-
-// A step that is short, at either end.
-struct Partial {
-  size_t bytes;
-};
-
-// What the first row is: any coefficients, or all ones.
-struct AnyRow {};
-struct RowOfOnes {};
-
-SHEAF_LANES_INLINE void load_step(Cached, const uint8_t* address, Step& step) {
-  SHEAF_UNROLL
-  for (size_t v = 0; v < kStepVectors; ++v) step[v] = load_bytes(address + v * kVectorBytes);
-}
-SHEAF_LANES_INLINE void load_step(Streamed, const uint8_t* address, Step& step) {
-  SHEAF_UNROLL
-  for (size_t line = 0; line < kStepBytes; line += 64)
-    __builtin_prefetch(address + kCodingLookAhead + line);
-  load_step(Cached{}, address, step);
-}
-SHEAF_LANES_INLINE void load_step(Partial part, const uint8_t* address, Step& step) {
-  uint8_t padded[kStepBytes] = {};
-  std::memcpy(padded, address, part.bytes);
-  load_step(Cached{}, padded, step);
-}
-
-template <class Traffic>
-SHEAF_LANES_INLINE void store_step(Traffic traffic, const Step& step, uint8_t* address) {
-  SHEAF_UNROLL
-  for (size_t v = 0; v < kStepVectors; ++v) put(traffic, step[v], address + v * kVectorBytes);
-}
-SHEAF_LANES_INLINE void store_step(Partial part, const Step& step, uint8_t* address) {
-  uint8_t padded[kStepBytes];
-  store_step(Cached{}, step, padded);
-  std::memcpy(address, padded, part.bytes);
-}
-
-template <class Multiplier>
-SHEAF_LANES_INLINE Bytes product(const Sweep& sweep, size_t row, size_t j, Bytes x) {
-  const auto table =
-      Multiplier::load(Multiplier::tables(*sweep.task->plan) + sweep.row_starts[row] + j);
-  return Multiplier::add_product(bit_xor(x, x), table, Multiplier::split(x));
-}
-
-// Whether damage to that one shard accounts for all of a step's syndromes.
-template <class Multiplier, size_t kRows>
-SHEAF_LANES_INLINE bool explains(const Sweep& sweep, sheaf_verdict_t shard,
-                                 const uint8_t (&syndromes)[kRows][kStepBytes]) {
-  for (size_t at = 0; at < kStepBytes; at += kVectorBytes) {
-    const Bytes first = load_bytes(syndromes[0] + at);
-    for (size_t row = 0; row < kRows; ++row) {
-      Bytes rest = load_bytes(syndromes[row] + at);
-      if (static_cast<uint32_t>(shard) < sweep.inputs()) {
-        rest = bit_xor(product<Multiplier>(sweep, 0, shard, rest),
-                       product<Multiplier>(sweep, row, shard, first));
-      }
-      if (shard != sweep.parity_shard(row) && !is_zero(rest)) return false;
-    }
-  }
-  return true;
-}
-
-// For a step whose syndromes are not all zero. The verdict orders nothing else, so it is relaxed.
-template <class Multiplier, size_t kRows>
-__attribute__((noinline)) void judge(const Sweep& sweep,
-                                     const uint8_t (&syndromes)[kRows][kStepBytes]) {
-  const sheaf_verdict_t so_far = __atomic_load_n(sweep.verdict, __ATOMIC_RELAXED);
-  sheaf_verdict_t finding = sweep.task->effect == Effect::kLocate ? so_far : SHEAF_VERDICT_DAMAGED;
-  for (size_t at = 0; finding == SHEAF_VERDICT_INTACT; ++at) {
-    uint8_t column[kRows];
-    uint8_t any = 0;
-    for (size_t row = 0; row < kRows; ++row) any |= column[row] = syndromes[row][at];
-    if (any != 0) finding = galois::suspect(sweep, column);
-  }
-  if (finding >= 0 && !explains<Multiplier>(sweep, finding, syndromes))
-    finding = SHEAF_VERDICT_DAMAGED;
-  if (finding == so_far) return;
-  galois::add_finding(finding, [&](sheaf_verdict_t from, sheaf_verdict_t to) {
-    __atomic_compare_exchange_n(sweep.verdict, &from, to, false, __ATOMIC_RELAXED,
-                                __ATOMIC_RELAXED);
-    return from;
-  });
-}
+// What the matrix lets a pass save. RowForm describes each.
+struct AnyRows {};
+struct FirstRowOnes {};
+struct PairedRows {};
 
 // The sums of one step, a row for each output.
-template <class Multiplier, size_t kRows, class FirstRow>
+template <class Multiplier, size_t kRowCount, class Form>
 class Sums {
  public:
+  static constexpr size_t kRows = kRowCount;
+
   SHEAF_LANES_INLINE explicit Sums(const Sweep& sweep)
       : sweep_(sweep),
-        inputs_(sweep.task->shards.pointers),
-        inputs_end_(inputs_ + sweep.task->n_inputs),
-        column_step_(sweep.task->column_step),
-        effect_(sweep.task->effect) {
+        inputs_(sweep.task->shards.pointers + sweep.first_input),
+        inputs_end_(sweep.task->shards.pointers + sweep.end_input),
+        column_step_(sweep.task->column_step * sizeof(Table)),
+        effect_(sweep.effect) {
+    const Table* first =
+        Multiplier::tables(*sweep.task->plan) + sweep.first_input * sweep.task->column_step;
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row) {
-      tables_[row] = Multiplier::tables(*sweep.task->plan) + sweep.row_starts[row];
+      tables_[row] = opaque(reinterpret_cast<const char*>(first + sweep.row_starts[row]));
     }
   }
 
-  template <class Reading, class Writing>
-  SHEAF_LANES_INLINE void run(Reading reading, Writing writing, size_t offset) const {
-    Step sums[kRows];
-    SHEAF_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
+  template <class Access>
+  SHEAF_LANES_INLINE void run(Access access, size_t offset) const {
+    Bytes sums[kRows][Access::kVectors];
+    Reader<Access> reader{access, offset};
+    add_inputs(Form{}, reader, sums);
+    if (effect_ != Effect::kStore) {
       SHEAF_UNROLL
-      for (Bytes& sum : sums[row]) sum = zero_bytes();
-      if (effect_ != Effect::kStore) load_step(reading, sweep_.outputs[row] + offset, sums[row]);
+      for (size_t row = 0; row < kRows; ++row) {
+        add_plain(Continue{}, reader.read(sweep_.outputs[row]), sums[row]);
+      }
+      if (effect_ != Effect::kAdd) return check(sums);
     }
-    size_t column = 0;
-    const void* const* input = inputs_;
-    do {
-      Step operands;
-      load_step(reading, static_cast<const uint8_t*>(*input) + offset, operands);
-      add_input(operands, column, sums);
-      column += column_step_;
-    } while (++input != inputs_end_);
-
-    if (effect_ > Effect::kAdd) return check(sums);
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row)
-      store_step(writing, sums[row], sweep_.outputs[row] + offset);
+      store_step(access, sums[row], sweep_.outputs[row] + offset);
   }
 
  private:
-  using Parts = typename Multiplier::Parts[kStepVectors];
+  using Table = typename Multiplier::Table;
+  // Whether there is a sum yet. With few inputs, to start from zeros would cost a tenth.
+  struct Start {};
+  struct Continue {};
 
-  SHEAF_LANES_INLINE void add_input(const Step& operands, size_t column,
-                                    Step (&sums)[kRows]) const {
-    Parts parts;
-    SHEAF_UNROLL
-    for (size_t v = 0; v < kStepVectors; ++v) parts[v] = Multiplier::split(operands[v]);
-    add_row(FirstRow{}, operands, parts, tables_[0] + column, sums[0]);
-    SHEAF_UNROLL
-    for (size_t row = 1; row < kRows; ++row)
-      add_row(AnyRow{}, operands, parts, tables_[row] + column, sums[row]);
+  static SHEAF_LANES_INLINE void add(Start, Bytes& sum, Bytes x) { sum = in_register(x); }
+  static SHEAF_LANES_INLINE void add(Continue, Bytes& sum, Bytes x) {
+    sum = in_register(bit_xor(sum, x));
   }
 
-  static SHEAF_LANES_INLINE void add_row(AnyRow, const Step&, const Parts& parts,
-                                         const typename Multiplier::Table* table, Step& sums) {
-    const auto loaded = Multiplier::load(table);
-    SHEAF_UNROLL
-    for (size_t v = 0; v < kStepVectors; ++v)
-      sums[v] = Multiplier::add_product(sums[v], loaded, parts[v]);
-  }
-  static SHEAF_LANES_INLINE void add_row(RowOfOnes, const Step& operands, const Parts&,
-                                         const typename Multiplier::Table*, Step& sums) {
-    SHEAF_UNROLL
-    for (size_t v = 0; v < kStepVectors; ++v) sums[v] = bit_xor(sums[v], operands[v]);
+  template <class Access, size_t kVectors>
+  SHEAF_LANES_INLINE void add_inputs(AnyRows, Reader<Access>& reader,
+                                     Bytes (&sums)[kRows][kVectors]) const {
+    add_products<0>(Start{}, reader.read(*inputs_), 0, sums);
+    size_t column = column_step_;
+    for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += column_step_) {
+      add_products<0>(Continue{}, reader.read(*input), column, sums);
+    }
   }
 
-  SHEAF_LANES_INLINE void check(const Step (&sums)[kRows]) const {
+  template <class Access, size_t kVectors>
+  SHEAF_LANES_INLINE void add_inputs(FirstRowOnes, Reader<Access>& reader,
+                                     Bytes (&sums)[kRows][kVectors]) const {
+    add_beside_ones(Start{}, reader.read(*inputs_), 0, sums);
+    size_t column = column_step_;
+    for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += column_step_) {
+      add_beside_ones(Continue{}, reader.read(*input), column, sums);
+    }
+  }
+
+  template <class Access, size_t kVectors>
+  SHEAF_LANES_INLINE void add_inputs(PairedRows, Reader<Access>& reader,
+                                     Bytes (&sums)[kRows][kVectors]) const {
+    add_pair(Start{}, reader, inputs_, 0, sums);
+    const auto* input = inputs_ + 2;
+    size_t column = 2 * sizeof(Table);
+    for (; input < inputs_end_ - 1; input += 2, column += 2 * sizeof(Table)) {
+      add_pair(Continue{}, reader, input, column, sums);
+    }
+    if (input != inputs_end_) add_products<0>(Continue{}, reader.read(*input), column, sums);
+    SHEAF_UNROLL
+    for (size_t i = 0; i < kRows / 2 * kVectors; ++i) {
+      add(Continue{}, sums[i / kVectors][i % kVectors],
+          sums[kRows / 2 + i / kVectors][i % kVectors]);
+    }
+  }
+
+  template <class Stage, size_t kVectors>
+  SHEAF_LANES_INLINE void add_beside_ones(Stage stage, One operand, size_t column,
+                                          Bytes (&sums)[kRows][kVectors]) const {
+    add_plain(stage, operand, sums[0]);
+    add_products<1>(stage, operand, column, sums);
+  }
+
+  template <class Stage, class Access, size_t kVectors>
+  SHEAF_LANES_INLINE void add_pair(Stage stage, Reader<Access>& reader, const void* const* pair,
+                                   size_t column, Bytes (&sums)[kRows][kVectors]) const {
+    Two both{reader.read(pair[0]), reader.read(pair[1], 1)};
+    add_products<0>(stage, both, column, sums);
+    both.second.reread();
+    add_products<kRows / 2>(Continue{}, both.second, column + sizeof(Table), sums);
+  }
+
+  template <class Stage, size_t kVectors>
+  static SHEAF_LANES_INLINE void add_plain(Stage stage, One operand, Bytes (&sums)[kVectors]) {
+    SHEAF_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) add(stage, sums[v], operand.vector(v));
+  }
+
+  // A narrow step has registers for all parts at once. A wide one reads its input again for each.
+  template <size_t kFirstRow, class Stage, class Operand, size_t kVectors>
+  SHEAF_LANES_INLINE void add_products(Stage stage, Operand operand, size_t column,
+                                       Bytes (&sums)[kRows][kVectors]) const {
+    constexpr size_t kAtOnce = kVectors <= 2 ? Multiplier::kParts : 1;
+    SHEAF_UNROLL
+    for (size_t first = 0; first < Multiplier::kParts; first += kAtOnce, operand.reread()) {
+      Bytes parts[kAtOnce][kVectors];
+      size_t columns[kAtOnce];
+      SHEAF_UNROLL
+      for (size_t p = 0; p < kAtOnce; ++p) {
+        columns[p] = column = opaque(column);
+        SHEAF_UNROLL
+        for (size_t v = 0; v < kVectors; ++v)
+          parts[p][v] = Multiplier::part(operand.vector(v), first + p);
+      }
+      SHEAF_UNROLL
+      for (size_t row = kFirstRow; row < kRows; ++row) {
+        SHEAF_UNROLL
+        for (size_t p = 0; p < kAtOnce; ++p) {
+          add_part(stage, tables_[row] + columns[p], first + p, parts[p], sums[row]);
+        }
+      }
+    }
+  }
+
+  template <class Stage, size_t kVectors>
+  static SHEAF_LANES_INLINE void add_part(Stage stage, const char* table, size_t p,
+                                          const Bytes (&parts)[kVectors], Bytes (&sums)[kVectors]) {
+    const auto loaded = Multiplier::load(reinterpret_cast<const Table*>(table), p);
+    SHEAF_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      const Bytes term = Multiplier::times(loaded, parts[v]);
+      p == 0 ? add(stage, sums[v], term) : add(Continue{}, sums[v], term);
+    }
+  }
+
+  template <size_t kVectors>
+  SHEAF_LANES_INLINE void check(const Bytes (&sums)[kRows][kVectors]) const {
     Bytes any = zero_bytes();
     SHEAF_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
-      SHEAF_UNROLL
-      for (const Bytes& sum : sums[row]) any = bit_or(any, sum);
-    }
+    for (size_t i = 0; i < kRows * kVectors; ++i)
+      any = bit_or(any, sums[i / kVectors][i % kVectors]);
     if (__builtin_expect(is_zero(any), 1)) return;
-    uint8_t syndromes[kRows][kStepBytes];
+    uint8_t syndromes[kRows][sizeof sums[0]];
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row) store_step(Cached{}, sums[row], syndromes[row]);
     judge<Multiplier>(sweep_, syndromes);
@@ -179,53 +173,59 @@ class Sums {
   const Sweep& sweep_;
   const void* const* const inputs_;
   const void* const* const inputs_end_;
-  const size_t column_step_;
+  const size_t column_step_;  // in bytes, so that a table's address is one register plus another
   const Effect effect_;
-  const typename Multiplier::Table* tables_[kRows];
+  const char* tables_[kRows];
 };
 
 // Takes as many whole steps as fit before `end`, and returns where it stopped.
-template <class S, class Reading, class Writing>
+template <class S, class Access>
 __attribute__((noinline)) size_t code_steps(const Sweep& sweep, size_t offset, size_t end) {
+  constexpr size_t kStep = Access::kVectors * kVectorBytes;
   const S sums(sweep);
-  for (; offset + kStepBytes <= end; offset += kStepBytes) sums.run(Reading{}, Writing{}, offset);
+  for (; offset + kStep <= end; offset += kStep) sums.run(Access{}, offset);
   return offset;
 }
 
 template <class S>
 __attribute__((noinline)) void code_part(const Sweep& sweep, size_t offset, size_t bytes) {
-  if (bytes != 0) S(sweep).run(Partial{bytes}, Partial{bytes}, offset);
+  S(sweep).run(Partial{bytes}, offset);
 }
 
 template <class S>
 void code_range(const Sweep& sweep, size_t offset, size_t end, Traffic traffic) {
+  constexpr size_t kStep = Partial::kVectors * kVectorBytes;
   const auto skew_of = [&](size_t row) {
-    return reinterpret_cast<uintptr_t>(sweep.outputs[row] + offset) % kStepBytes;
+    return reinterpret_cast<uintptr_t>(sweep.outputs[row] + offset) % kStep;
   };
-  if (traffic == Traffic::kStreamed && end - offset >= kCodingLookAhead + 2 * kStepBytes) {
-    // Streaming stores need every output aligned, and gain nothing on lines that were just read.
-    bool streams = sweep.task->effect == Effect::kStore;
-    for (size_t row = 1; row < sweep.pass.n_rows; ++row)
-      streams = streams && skew_of(row) == skew_of(0);
-    const size_t head = (kStepBytes - skew_of(0)) % kStepBytes;
-    code_part<S>(sweep, offset, head);
-    const auto steps =
-        streams ? code_steps<S, Streamed, Streamed> : code_steps<S, Streamed, Cached>;
-    offset = steps(sweep, offset + head, end - kCodingLookAhead);
-    if (streams) fence_streams();
+  // Streaming stores need every output aligned, and gain nothing on lines that were just read.
+  bool streams =
+      traffic == Traffic::kStreamed && sweep.effect == Effect::kStore && end - offset >= 2 * kStep;
+  for (size_t row = 1; streams && row < S::kRows; ++row) streams = skew_of(row) == skew_of(0);
+  if (streams) {
+    const size_t head = (kStep - skew_of(0)) % kStep;
+    if (head != 0) code_part<S>(sweep, offset, head);
+    offset = code_steps<S, Ahead<Streamed>>(sweep, offset + head, end);
+    fence_streams();
   }
-  offset = code_steps<S, Cached, Cached>(sweep, offset, end);
-  code_part<S>(sweep, offset, end - offset);
+  if (!sweep.prefetches) offset = code_steps<S, Wide<S::kRows>>(sweep, offset, end);
+  if (end - offset >= kStep) offset = code_steps<S, Ahead<Cached>>(sweep, offset, end);
+  if (offset != end) code_part<S>(sweep, offset, end - offset);
 }
 
-template <class Multiplier, class FirstRow>
-constexpr CodingKernel kRangeKernels[Pass::kMostRows] = {
-    code_range<Sums<Multiplier, 1, FirstRow>>, code_range<Sums<Multiplier, 2, FirstRow>>,
-    code_range<Sums<Multiplier, 3, FirstRow>>, code_range<Sums<Multiplier, 4, FirstRow>>};
+template <class Multiplier, class Form, size_t... kRows>
+CodingKernel kernel_for(size_t rows) {
+  CodingKernel kernel = nullptr;
+  ((kernel = rows == kRows ? code_range<Sums<Multiplier, kRows, Form>> : kernel), ...);
+  return kernel;
+}
 
 template <class Multiplier>
 void code_sweep(const Sweep& sweep, size_t offset, size_t end, Traffic traffic) {
-  const CodingKernel* kernels = sweep.starts_with_ones ? kRangeKernels<Multiplier, RowOfOnes>
-                                                       : kRangeKernels<Multiplier, AnyRow>;
-  kernels[sweep.pass.n_rows - 1](sweep, offset, end, traffic);
+  const size_t rows = sweep.pass.n_rows;
+  const CodingKernel kernel =
+      sweep.form == RowForm::kPaired      ? kernel_for<Multiplier, PairedRows, 2, 3, 4>(rows)
+      : sweep.form == RowForm::kFirstOnes ? kernel_for<Multiplier, FirstRowOnes, 1, 2, 3, 4>(rows)
+                                          : kernel_for<Multiplier, AnyRows, 1, 2, 3, 4>(rows);
+  kernel(sweep, offset, end, traffic);
 }

@@ -6,6 +6,12 @@
 
 namespace sheaf::cpu {
 
+enum class RowForm : uint8_t {
+  kAny,
+  kFirstOnes,  // the first row needs no multiplication
+  kPaired,     // the plan's paired rows, on two inputs or more from an even one
+};
+
 // One pass over one stripe, as a kernel sees it.
 struct Sweep {
   uint32_t inputs() const { return task->n_inputs; }
@@ -15,8 +21,12 @@ struct Sweep {
   sheaf_verdict_t parity_shard(size_t row) const { return task->plan->outputs[pass.rows[row]]; }
 
   const Coding* task;
+  Effect effect;
+  size_t first_input;  // one that writes may take only some of the inputs
+  size_t end_input;
   Pass pass;
-  bool starts_with_ones;  // the first row needs no multiplication
+  bool prefetches;
+  RowForm form;
   size_t row_starts[Pass::kMostRows];
   uint8_t* outputs[Pass::kMostRows];  // of the first stripe
   sheaf_verdict_t* verdict;

@@ -24,18 +24,19 @@ void put(Traffic, Bytes x, uint8_t* address) {
 void fence_streams() {}
 Bytes bit_xor(Bytes a, Bytes b) { return a ^ b; }
 Bytes bit_or(Bytes a, Bytes b) { return a | b; }
+Bytes in_register(Bytes x) { return x; }
 bool is_zero(Bytes x) { return x == 0; }
 
 struct ByNibbles {
   using Table = NibbleTables;
-  using Parts = Bytes;
+  static constexpr size_t kParts = 2;
 
   static const Table* tables(const Plan& plan) { return plan.nibble_tables.data(); }
-  static const Table* load(const Table* table) { return table; }
-  static Parts split(Bytes x) { return x; }
-  static Bytes add_product(Bytes sum, const Table* table, Parts x) {
-    return sum ^ table->low[x & 15] ^ table->high[x >> 4];
+  static const uint8_t* load(const Table* table, size_t p) {
+    return p == 0 ? table->low : table->high;
   }
+  static Bytes part(Bytes x, size_t p) { return p == 0 ? x & 15 : x >> 4; }
+  static Bytes times(const uint8_t* table, Bytes nibble) { return table[nibble]; }
 };
 
 #include "cpu/coding-inl.h"

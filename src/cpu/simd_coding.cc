@@ -42,24 +42,28 @@ HWY_INLINE Bytes bit_xor(Bytes a, Bytes b) { return hn::Xor(a, b); }
 HWY_INLINE Bytes bit_or(Bytes a, Bytes b) { return hn::Or(a, b); }
 HWY_INLINE bool is_zero(Bytes x) { return hn::AllTrue(Lanes(), hn::Eq(x, zero_bytes())); }
 
+// Left to regroup a row's sums, g++ runs out of the sixteen registers.
+HWY_INLINE Bytes in_register(Bytes x) {
+#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3
+  asm volatile("" : "+x"(x.raw));
+#endif
+  return x;
+}
+
 // Looks each half of a byte up in a table of 16 products.
 struct ByNibbles {
   using Table = NibbleTables;
-  struct Parts {
-    Bytes low;
-    Bytes high;
-  };
+  static constexpr size_t kParts = 2;
 
   static HWY_INLINE const Table* tables(const Plan& plan) { return plan.nibble_tables.data(); }
-  static HWY_INLINE Parts load(const Table* table) {
-    return {hn::LoadDup128(Lanes(), table->low), hn::LoadDup128(Lanes(), table->high)};
+  static HWY_INLINE Bytes load(const Table* table, size_t p) {
+    return hn::LoadDup128(Lanes(), p == 0 ? table->low : table->high);
   }
-  static HWY_INLINE Parts split(Bytes x) {
-    return {hn::And(x, hn::Set(Lanes(), 15)), hn::ShiftRight<4>(x)};
+  static HWY_INLINE Bytes part(Bytes x, size_t p) {
+    return p == 0 ? hn::And(x, hn::Set(Lanes(), 15)) : hn::ShiftRight<4>(x);
   }
-  static HWY_INLINE Bytes add_product(Bytes sum, const Parts& table, const Parts& x) {
-    return hn::Xor3(sum, hn::TableLookupBytes(table.low, x.low),
-                    hn::TableLookupBytes(table.high, x.high));
+  static HWY_INLINE Bytes times(Bytes table, Bytes nibbles) {
+    return hn::TableLookupBytes(table, nibbles);
   }
 };
 
@@ -71,17 +75,17 @@ constexpr CodingKernel kByNibbles = code_sweep<ByNibbles>;
 // To multiply by a constant is a linear map of a byte's bits, which GFNI does in one instruction.
 struct ByBitMatrix {
   using Table = BitMatrix;
-  using Parts = Bytes;
+  static constexpr size_t kParts = 1;
 
   static HWY_INLINE const Table* tables(const Plan& plan) { return plan.bit_matrices.data(); }
-  static HWY_INLINE Bytes load(const Table* table) {
+  static HWY_INLINE Bytes load(const Table* table, size_t) {
     return hn::BitCast(Lanes(), hn::Set(hn::ScalableTag<uint64_t>(), *table));
   }
-  static HWY_INLINE Parts split(Bytes x) { return x; }
-  static HWY_INLINE Bytes add_product(Bytes sum, Bytes matrices, Bytes x) {
+  static HWY_INLINE Bytes part(Bytes x, size_t) { return x; }
+  static HWY_INLINE Bytes times(Bytes matrices, Bytes x) {
     Bytes product;
     SHEAF_GFNI_AFFINE(product.raw, x.raw, matrices.raw);
-    return hn::Xor(sum, product);
+    return product;
   }
 };
 constexpr CodingKernel kByBitMatrix = code_sweep<ByBitMatrix>;

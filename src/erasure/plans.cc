@@ -39,19 +39,53 @@ struct Forms {
   BitMatrix bit_matrices[256]{};
 };
 
+// Tries each order of the rows, which are few.
+void add_paired_form(Plan* plan) {
+  const size_t rows = plan->outputs.size();
+  const size_t columns = plan->inputs.size();
+  if (rows < 2 || rows > Pass::kMostRows || columns < 2) return;
+  std::vector<uint8_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  const auto summed = [&](size_t i, size_t j) -> uint8_t {
+    const auto at = [&](size_t position) {
+      return plan->coefficients[order[position] * columns + j];
+    };
+    return i < rows / 2 ? at(i) ^ at(i + rows / 2) : at(i);
+  };
+  const auto paired = [&](size_t i, size_t j) {
+    return summed(i, j) ^ (j % 2 == 0 ? 0 : summed(i, j - 1));
+  };
+  const auto y_drops_out = [&] {
+    for (size_t i = 0; i < rows / 2; ++i) {
+      for (size_t j = 1; j < columns; j += 2) {
+        if (paired(i, j) != 0) return false;
+      }
+    }
+    return true;
+  };
+  while (!y_drops_out()) {
+    if (!std::next_permutation(order.begin(), order.end())) return;
+  }
+  for (size_t i = 0; i < rows; ++i) {
+    for (size_t j = 0; j < columns; ++j) plan->coefficients.push_back(paired(i, j));
+  }
+  plan->paired_rows = order;
+}
+
 // Fills in what follows from the coefficients.
 SharedPlan complete(std::shared_ptr<Plan> plan) {
   static const Forms forms;
+  const size_t columns = plan->inputs.size();
+  for (size_t start = 0; start < plan->coefficients.size(); start += columns) {
+    const uint8_t* row = &plan->coefficients[start];
+    plan->is_ones.push_back(std::all_of(row, row + columns, [](uint8_t c) { return c == 1; }));
+  }
+  add_paired_form(plan.get());
   plan->nibble_tables.reserve(plan->coefficients.size());
   plan->bit_matrices.reserve(plan->coefficients.size());
   for (const uint8_t coefficient : plan->coefficients) {
     plan->nibble_tables.push_back(forms.nibble_tables[coefficient]);
     plan->bit_matrices.push_back(forms.bit_matrices[coefficient]);
-  }
-  const size_t columns = plan->inputs.size();
-  for (size_t start = 0; start < plan->coefficients.size(); start += columns) {
-    const uint8_t* row = &plan->coefficients[start];
-    plan->is_ones.push_back(std::all_of(row, row + columns, [](uint8_t c) { return c == 1; }));
   }
   return plan;
 }

@@ -143,6 +143,17 @@ TEST_P(Coding, LongShards) {
   }
 }
 
+// These have the paired form, or with many inputs are taken in groups, or both.
+TEST_P(Coding, CauchyShapesOfOnePass) {
+  Random random = seeded_random();
+  for (unsigned k = 1; k <= 36; k += k < 20 ? 1 : 5) {
+    for (unsigned m = 2; m <= 4; ++m) {
+      const size_t len = between(random, 1, 500) + (k % 5 == 0 ? 16 << 10 : 0);
+      ASSERT_TRUE(encodes(Stripes(Code(k, m), len, random, kSkews[(k + m) % 3])));
+    }
+  }
+}
+
 TEST_P(Coding, TheWidestShapes) {
   Random random = seeded_random();
   for (const auto& [k, m] : {std::pair{255, 1}, {1, 255}, {128, 128}}) {
