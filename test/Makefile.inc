@@ -119,7 +119,7 @@ TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx
 endif
 endif
 
-TESTS += test/scripts/examples.test test/scripts/settings.test
+TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
 TESTS += test/scripts/install.test test/scripts/rules.test test/machine_code/cuda.test \
   test/machine_code/hip.test
