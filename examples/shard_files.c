@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -18,6 +19,8 @@
 /* There is one thread. NOLINTBEGIN(concurrency-mt-unsafe) */
 
 const char kProgram[] = "shard_files";
+
+enum { kMostFiles = 1000 };
 
 static const char kUsage[] =
     "usage: shard_files split [options] FILE\n"
@@ -42,7 +45,6 @@ typedef struct {
   Workspace space;
   sheaf_code_t* code;
   XXH3_state_t* checksum; /* of the file so far */
-  FILE* shards[SHEAF_MAX_SHARDS];
 } Coder;
 
 static void start(Coder* coder, const Split* split, sheaf_backend_t backend) {
@@ -76,14 +78,14 @@ static void code_stripe(const Coder* coder, const Split* split, size_t length,
 
 /* ---- Split ---- */
 
-static void begin_shards(Coder* coder, const char* prefix, unsigned count) {
+static void begin_shards(FILE** shards, const char* prefix, unsigned count) {
   for (unsigned i = 0; i < count; ++i) {
     char path[PATH_MAX + 8];
     snprintf(path, sizeof path, "%s.%03u", prefix, i);
     /* To replace a set one file at a time could leave too few of either. */
     if (access(path, F_OK) == 0) die(kFailed, "%s exists; remove it, or give --output", path);
-    coder->shards[i] = begin_output(path);
-    must_for(path, fseeko(coder->shards[i], kHeaderBytes, SEEK_SET) == 0);
+    shards[i] = begin_output(path);
+    must_for(path, fseeko(shards[i], kHeaderBytes, SEEK_SET) == 0);
   }
 }
 
@@ -97,7 +99,8 @@ static void split_file(const Job* job) {
   start(&coder, &split, job->backend);
   FILE* input = fopen(path, "rb");
   must_for(path, input != NULL);
-  begin_shards(&coder, prefix, n);
+  FILE* shards[SHEAF_MAX_SHARDS];
+  begin_shards(shards, prefix, n);
 
   uint8_t* blocks = coder.space.host;
   size_t bytes;
@@ -111,8 +114,8 @@ static void split_file(const Job* job) {
     for (unsigned i = 0; i < n; ++i) {
       uint8_t checksum[kChecksumBytes];
       block_checksum(blocks + i * length, length, stripe, i, checksum);
-      must_for(prefix, fwrite(blocks + i * length, length, 1, coder.shards[i]) == 1 &&
-                           fwrite(checksum, sizeof checksum, 1, coder.shards[i]) == 1);
+      must_for(prefix, fwrite(blocks + i * length, length, 1, shards[i]) == 1 &&
+                           fwrite(checksum, sizeof checksum, 1, shards[i]) == 1);
     }
     if (bytes < split.k * split.block_bytes) break; /* only the last stripe may be short */
   }
@@ -123,8 +126,8 @@ static void split_file(const Job* job) {
   for (unsigned i = 0; i < n; ++i) {
     uint8_t header[kHeaderBytes];
     write_header(&split, i, header);
-    must_for(prefix, fseeko(coder.shards[i], 0, SEEK_SET) == 0 &&
-                         fwrite(header, sizeof header, 1, coder.shards[i]) == 1);
+    must_for(prefix, fseeko(shards[i], 0, SEEK_SET) == 0 &&
+                         fwrite(header, sizeof header, 1, shards[i]) == 1);
   }
   finish_outputs();
   printf("%s.000 to %s.%03u: %llu bytes as %u+%u shards, on %s\n", prefix, prefix, n - 1,
@@ -134,56 +137,82 @@ static void split_file(const Job* job) {
 
 /* ---- Join ---- */
 
-/* Passes over a file that is no sound shard, with a warning. */
-static void open_shards(const Job* job, Split* split, FILE** shards) {
-  const char* first = NULL;
-  for (int i = 0; i < job->n_paths; ++i) {
-    const char* path = job->paths[i];
-    uint8_t header[kHeaderBytes] = {0};
-    Split found;
-    unsigned index = 0;
-    FILE* file = fopen(path, "rb");
-    const int is_read =
-        file != NULL && (fread(header, sizeof header, 1, file) == 1 || !ferror(file));
-    const char* fault = is_read ? read_header(header, &found, &index) : strerror(errno);
-    if (is_read && fault == NULL) {
-      if (first == NULL) first = path, *split = found;
-      if (!same_split(split, &found))
-        die(kFailed, "%s and %s are from different splits", first, path);
-      if (shards[index] == NULL) {
-        shards[index] = file;
-        continue;
-      }
-      fault = "that shard was given already";
-    }
-    fprintf(stderr, "%s: passing over %s: %s\n", kProgram, path, fault);
-    if (file != NULL) fclose(file);
+typedef struct {
+  const char* path;
+  FILE* file; /* NULL if it is no shard */
+  unsigned index;
+  int was_reported;
+} Shard;
+
+/* Gives NULL, or why the file is no shard. */
+static const char* open_shard(const char* path, Shard* shard, Split* split) {
+  uint8_t header[kHeaderBytes] = {0};
+  *shard = (Shard){path, fopen(path, "rb"), 0, 0};
+  if (shard->file == NULL) return strerror(errno);
+  const int is_read = fread(header, sizeof header, 1, shard->file) == 1 || !ferror(shard->file);
+  const char* fault = is_read ? read_header(header, split, &shard->index) : "it cannot be read";
+  if (fault != NULL) {
+    fclose(shard->file);
+    shard->file = NULL;
   }
-  if (first == NULL) die(kFailed, "none of the files is a usable shard");
+  return fault;
 }
 
-static int read_block(FILE* shard, const Split* split, uint64_t stripe, unsigned index,
-                      uint8_t* block, size_t length) {
+static Split open_shards(const Job* job, Shard* shards) {
+  const char* first = NULL;
+  Split split = {0};
+  Split found = {0};
+  for (int i = 0; i < job->n_paths; ++i) {
+    const char* path = job->paths[i];
+    const char* fault = open_shard(path, &shards[i], &found);
+    if (shards[i].file == NULL) {
+      fprintf(stderr, "%s: passing over %s: %s\n", kProgram, path, fault);
+      continue;
+    }
+    if (first == NULL) first = path, split = found;
+    if (!same_split(&split, &found))
+      die(kFailed, "%s and %s are from different splits", first, path);
+  }
+  if (first == NULL) die(kFailed, "none of the files is a usable shard");
+  return split;
+}
+
+static int read_block(Shard* shard, const Split* split, uint64_t stripe, uint8_t* block,
+                      size_t length) {
   const uint64_t offset = kHeaderBytes + stripe * (split->block_bytes + kChecksumBytes);
   uint8_t stored[kChecksumBytes];
   uint8_t actual[kChecksumBytes];
-  if (shard == NULL || fseeko(shard, (off_t)offset, SEEK_SET) != 0 ||
-      fread(block, length, 1, shard) != 1 || fread(stored, sizeof stored, 1, shard) != 1) {
-    return 0;
+  if (fseeko(shard->file, (off_t)offset, SEEK_SET) == 0 &&
+      fread(block, length, 1, shard->file) == 1 &&
+      fread(stored, sizeof stored, 1, shard->file) == 1) {
+    block_checksum(block, length, stripe, shard->index, actual);
+    if (memcmp(stored, actual, sizeof stored) == 0) return 1;
   }
-  block_checksum(block, length, stripe, index, actual);
-  return memcmp(stored, actual, sizeof stored) == 0;
+  if (!shard->was_reported)
+    fprintf(stderr, "%s: %s is damaged or cut short\n", kProgram, shard->path);
+  shard->was_reported = 1;
+  return 0;
+}
+
+/* As `join -o FILE.*` would ask, with the output's name forgotten. */
+static void refuse_to_replace_a_shard(const char* path) {
+  struct stat about;
+  Shard shard;
+  Split split;
+  if (stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return;
+  open_shard(path, &shard, &split);
+  if (shard.file != NULL) die(kFailed, "--output is %s, which is a shard", path);
 }
 
 static void join_file(const Job* job) {
-  Coder coder = {.code = NULL};
-  Split split;
-  open_shards(job, &split, coder.shards);
+  refuse_to_replace_a_shard(job->output);
+  Shard shards[kMostFiles];
+  const Split split = open_shards(job, shards);
+  Coder coder;
   start(&coder, &split, job->backend);
   FILE* output = begin_output(job->output);
 
   uint8_t* blocks = coder.space.host;
-  uint8_t was_reported[SHEAF_MAX_SHARDS] = {0};
   const size_t stripe_bytes = split.k * split.block_bytes;
   for (uint64_t stripe = 0, done = 0; done < split.file_bytes; ++stripe, done += stripe_bytes) {
     const size_t bytes =
@@ -191,12 +220,12 @@ static void join_file(const Job* job) {
     const size_t length = block_length(&split, bytes);
     uint8_t present[SHEAF_MAX_SHARDS] = {0};
     unsigned sound = 0;
-    for (unsigned i = 0; i < split.k + split.m && sound < split.k; ++i) {
-      present[i] = read_block(coder.shards[i], &split, stripe, i, blocks + i * length, length);
-      sound += present[i];
-      if (present[i] || coder.shards[i] == NULL || was_reported[i]) continue;
-      fprintf(stderr, "%s: shard %u is damaged or cut short\n", kProgram, i);
-      was_reported[i] = 1;
+    /* A second copy of a shard may make up for the first. */
+    for (Shard* shard = shards; shard < shards + job->n_paths && sound < split.k; ++shard) {
+      if (shard->file == NULL || present[shard->index]) continue;
+      present[shard->index] =
+          read_block(shard, &split, stripe, blocks + shard->index * length, length);
+      sound += present[shard->index];
     }
     if (sound < split.k) {
       die(kFailed, "from byte %llu on, %u shards are sound and %u are needed",
@@ -212,8 +241,8 @@ static void join_file(const Job* job) {
   finish_outputs();
   printf("%s: %llu bytes, on %s\n", job->output, (unsigned long long)split.file_bytes,
          coder.space.where);
-  for (int i = 0; i < SHEAF_MAX_SHARDS; ++i) {
-    if (coder.shards[i] != NULL) fclose(coder.shards[i]);
+  for (int i = 0; i < job->n_paths; ++i) {
+    if (shards[i].file != NULL) fclose(shards[i].file);
   }
   stop(&coder);
 }
@@ -259,6 +288,7 @@ int main(int argc, char** argv) {
     split_file(&job);
   } else if (strcmp(command, "join") == 0) {
     if (job.output == NULL || job.n_paths < 1) die(kBadUsage, "join takes --output, and shards");
+    if (job.n_paths > kMostFiles) die(kBadUsage, "join takes at most %d shards", kMostFiles);
     join_file(&job);
   } else {
     die(kBadUsage, "the command is '%s'; it must be split or join", command);

@@ -82,6 +82,20 @@ SHEAF_DEVICE void put(kernel::Shifted, uint8_t* address, const Pack& pack) {
 struct Writes {};
 struct Checks {};
 
+template <class Outcome, class Access>
+SHEAF_DEVICE Pack read_output(Outcome, Access load, const uint8_t* address) {
+  load.fetch(address);
+  return load.get();
+}
+// A shifted load would take in bytes that other threads are writing.
+SHEAF_DEVICE Pack read_output(Writes, kernel::Shifted, const uint8_t* address) {
+  const auto skew = reinterpret_cast<uintptr_t>(address);
+  if (skew % kPackBytes == 0) return kernel::load_pack(address);
+  if (skew % 4 == 0) return kernel::DeviceMemory::read<Pack>(address);
+  return kernel::bit_cast<Pack>(
+      kernel::DeviceMemory::read<kernel::Array<uint8_t, kPackBytes>>(address));
+}
+
 SHEAF_DEVICE bool is_zero(const Pack& pack) {
   return (pack.at[0] | pack.at[1] | pack.at[2] | pack.at[3]) == 0;
 }
@@ -166,11 +180,11 @@ SHEAF_DEVICE void code_packs(const CodingPass& pass, size_t stripe, size_t offse
 
   Pack sums[kPacks][kRows] = {};
   SHEAF_UNROLL
-  for (size_t row = 0; row < kRows; ++row) {
+  for (size_t i = 0; i < kPacks * kRows; ++i) {
     if (pass.effect == Effect::kStore) continue;
-    fetch(pass.outputs[row]);
-    SHEAF_UNROLL
-    for (size_t p = 0; p < kPacks; ++p) sums[p][row] = galois::Operand<>::to_sum(loads[p].get());
+    const uint8_t* address = pass.outputs[i / kPacks] + offset + i % kPacks * apart;
+    sums[i % kPacks][i / kPacks] =
+        galois::Operand<>::to_sum(read_output(Outcome{}, Access{}, address));
   }
 
   fetch(source(pass.sources, 0));

@@ -22,25 +22,25 @@ class GpuStream final : public Stream {
   }
 
   Status reduce(Tasks batch) override {
-    DeviceScope scope;
-    SHEAF_TRY(scope.enter(device_));
-    for (const Task& task : batch) SHEAF_TRY(check_recordable(site_.stream, task));
-    Merger merger(site_);
-    for (const Task& task : batch) {
-      const Status status = merge_or_launch(merger, task, &task + 1 == batch.end());
-      // A batch that is partly posted can be neither refused nor finished.
-      if (status != SHEAF_OK) return merger.has_launched() ? SHEAF_ERR_DEVICE : status;
-    }
-    for (const Task& task : batch) site_.counters->add_work(1, task.fold.bytes);
-    return SHEAF_OK;
+    return posting([&] {
+      for (const Task& task : batch) SHEAF_TRY(check_recordable(site_.stream, task));
+      Merger merger(site_);
+      for (const Task& task : batch) {
+        const Status status = merge_or_launch(merger, task, &task + 1 == batch.end());
+        // A batch that is partly posted can be neither refused nor finished.
+        if (status != SHEAF_OK) return merger.has_launched() ? SHEAF_ERR_DEVICE : status;
+      }
+      for (const Task& task : batch) site_.counters->add_work(1, task.fold.bytes);
+      return SHEAF_OK;
+    });
   }
 
   Status code(const Coding& task) override {
-    DeviceScope scope;
-    SHEAF_TRY(scope.enter(device_));
-    SHEAF_TRY(launch_coding(site_, task));
-    site_.counters->add_work(1, task.bytes_written());
-    return SHEAF_OK;
+    return posting([&] {
+      SHEAF_TRY(launch_coding(site_, task));
+      site_.counters->add_work(1, task.bytes_written());
+      return SHEAF_OK;
+    });
   }
 
   Status mark(Ticket* ticket) override {
@@ -104,13 +104,22 @@ class GpuStream final : public Stream {
   }
 
  private:
-  Status launch(const Task& task) const {
+  // One post may be several launches, and another thread's must not come between them.
+  template <class Action>
+  Status posting(Action action) {
     DeviceScope scope;
     SHEAF_TRY(scope.enter(device_));
-    SHEAF_TRY(check_recordable(site_.stream, task));
-    SHEAF_TRY(launch_task(site_, task));
-    site_.counters->add_work(1, task.fold.bytes);
-    return SHEAF_OK;
+    const std::lock_guard<std::mutex> lock(posting_mutex_);
+    return action();
+  }
+
+  Status launch(const Task& task) {
+    return posting([&] {
+      SHEAF_TRY(check_recordable(site_.stream, task));
+      SHEAF_TRY(launch_task(site_, task));
+      site_.counters->add_work(1, task.fold.bytes);
+      return SHEAF_OK;
+    });
   }
 
   static Status merge_or_launch(Merger& merger, const Task& task, bool is_last) {
@@ -134,7 +143,7 @@ class GpuStream final : public Stream {
 
   template <class Action>
   Status with_checkpoints(Action action) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const std::lock_guard<std::mutex> lock(checkpoints_mutex_);
     return uncaptured("a ticket", action);
   }
 
@@ -143,7 +152,8 @@ class GpuStream final : public Stream {
   const int device_;
   const LaunchSite site_;
   const Memory memory_;
-  std::mutex mutex_;
+  std::mutex posting_mutex_;  // apart, since a launch may block and a test must not
+  std::mutex checkpoints_mutex_;
   Checkpoints checkpoints_;
 };
 

@@ -101,6 +101,31 @@ TEST_P(CodingChecks, TheLimitOfLocate) {
   EXPECT_EQ(locate(stripes), 0);
 }
 
+// Each update switches the parity between the data's and that of other content in shard 0. It takes
+// several launches, and a locate from another thread must never see it half done.
+TEST_P(OnGpu, ACodingTaskIsWholeToOtherThreads) {
+  constexpr size_t kRounds = 60;  // their verdicts fit before the first shard
+  Random random = seeded_random();
+  const Stripes stripes(Code(2, 12), 40, random);
+  uint8_t* base = upload(stripes.image);
+  const std::vector<void*> shards = stripes.pointers(base);
+  std::thread updater([&] {
+    for (size_t i = 0; i < 2 * kRounds; ++i) {
+      EXPECT_OK(sheaf_update(ex_, stripes.code, 0, shards[0], shards[1], &shards[2], stripes.len));
+    }
+  });
+  for (size_t i = 0; i < kRounds; ++i) {
+    EXPECT_OK(
+        sheaf_locate(ex_, stripes.code, shards.data(), stripes.len, stripes.verdicts(base) + i));
+  }
+  updater.join();
+  Bytes actual = download();
+  for (size_t i = 0; i < kRounds; ++i) {
+    const sheaf_verdict_t verdict = stripes.verdicts(actual.data())[i];
+    EXPECT_TRUE(verdict == kIntact || verdict == 0) << verdict;
+  }
+}
+
 TEST_P(CodingChecks, EachStripeHasItsOwnVerdict) {
   Random random = seeded_random();
   for (const size_t count : {1, 2, 7, 40, 300}) {
