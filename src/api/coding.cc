@@ -48,7 +48,7 @@ Status encode(Executor* executor, const Code& code, const Shards& shards) {
 Status reconstruct(Executor* executor, const Code& code, const Shards& shards,
                    const uint8_t* present) {
   if (is_empty(shards)) return api::health(executor);
-  SHEAF_TRY(api::require(present, "present"));
+  if (present == nullptr) return api::require(present, "present");
   erasure::Loss loss;
   for (size_t i = 0; i < shards.count; ++i) {
     if (present[i] == 0 && shards.at[i] == nullptr) continue;

@@ -1,7 +1,7 @@
 // How the coding loop reads and writes a step. An access tag says how wide that is, and how its
 // bytes move. Included by coding-inl.h.
 
-constexpr size_t kCodingLookAhead = 384;
+inline constexpr size_t kCodingLookAhead = 384;
 
 // Where only the count of instructions matters: as wide as
 // sixteen registers allow, so that each table that is loaded serves the most vectors.

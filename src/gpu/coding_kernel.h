@@ -73,8 +73,17 @@ SHEAF_DEVICE void put(SingleByte, uint8_t* address, const Pack& pack) {
 SHEAF_DEVICE void put(kernel::Shifted, uint8_t* address, const Pack& pack) {
   const auto skew = reinterpret_cast<uintptr_t>(address);
   if (skew % kPackBytes == 0) return kernel::store_pack(address, pack);
-  if (skew % 4 == 0) return kernel::DeviceMemory::write(address, pack);
-  kernel::DeviceMemory::write(address, kernel::bit_cast<kernel::Array<uint8_t, kPackBytes>>(pack));
+  // Word by word, since HIP's compiler keeps a pack on the stack if it is cut up in two ways.
+  SHEAF_UNROLL
+  for (size_t i = 0; i < 4; ++i) {
+    const uint32_t word = pack.at[i];
+    if (skew % 4 == 0) {
+      kernel::vendor::store(address + 4 * i, word);
+    } else {
+      kernel::DeviceMemory::write(address + 4 * i,
+                                  kernel::bit_cast<kernel::Array<uint8_t, 4>>(word));
+    }
+  }
 }
 
 // ---- What becomes of the sums ----
