@@ -17,6 +17,7 @@ CodingKernel kernel_for(size_t rows) {
   static const CodingKernel kKernels[Pass::kMostRows] = {
       coding_kernel<1, Alignment, Outcome>, coding_kernel<2, Alignment, Outcome>,
       coding_kernel<3, Alignment, Outcome>, coding_kernel<4, Alignment, Outcome>};
+  // A pass has at least one row. NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn)
   return kKernels[rows - 1];
 }
 
