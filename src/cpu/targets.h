@@ -7,7 +7,10 @@
 
 #include "config.h"
 
-#if SHEAF_SANITIZED
+// Sanitised kernels are slow to build, and a race shows just as well in the scalar ones.
+#if defined(__SANITIZE_THREAD__) && defined(__x86_64__) && !defined(__SSE4_1__)
+#define SHEAF_SKIPPED_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_SSE4)
+#elif SHEAF_SANITIZED
 #define SHEAF_SKIPPED_TARGETS (HWY_AVX3 | HWY_SSE4)
 #else
 #define SHEAF_SKIPPED_TARGETS 0
