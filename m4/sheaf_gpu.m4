@@ -79,10 +79,15 @@ AC_DEFUN([SHEAF_CHECK_CUDA], [
        test "$with_cuda_arch" = sm_80,sm_90 || AC_MSG_ERROR([--with-cuda-arch: $cuda_lacks])])
   ])
   AS_IF([test -z "$cuda_lacks"], [
+    dnl The nvcc on the path may be a script that calls the real one, which knows where it lives.
+    CUDA_BINDIR=$($NVCC --dryrun -c conftest.cu 2>&1 | sed -n 's/^.. _HERE_=//p')
+    test -d "$CUDA_BINDIR" || CUDA_BINDIR=$cuda_root/bin
+    cuda_root=$(dirname "$CUDA_BINDIR")
     SHEAF_FIND_RUNTIME([cuda], [CUDA], [-lcudart_static -ldl -lrt -lpthread], [cudaMallocAsync],
       ["$cuda_root/lib64" "$cuda_root/lib" "$cuda_root"/targets/*/lib ""])
   ])
   AC_SUBST([CUDA_ARCH_FLAGS])
+  AC_SUBST([CUDA_BINDIR])
   SHEAF_CONCLUDE([cuda], [CUDA], [for$cuda_targets and PTX, with $NVCC])
 ])
 
@@ -106,9 +111,13 @@ AC_DEFUN([SHEAF_CHECK_HIP], [
     test -n "$hip_targets" || hip_lacks="$HIPCC cannot build a kernel (see config.log)"
   ])
   AS_IF([test -z "$hip_lacks"], [
+    dnl So may hipcc, whose runtime is then where the hipconfig beside the real one says.
+    test -d "$hip_root/include/hip" || hip_root=$(PATH=$hip_root/bin:$PATH:${ROCM_PATH:-/opt/rocm}/bin hipconfig --path 2>/dev/null)
+    HIP_ROOT=${hip_root:=/usr}
     test "$hip_root" = /usr || hip_libdir=$hip_root/lib
     SHEAF_FIND_RUNTIME([hip], [HIP], [-lamdhip64], [hipMallocAsync], ["$hip_libdir" ""], [-R])
   ])
   AC_SUBST([HIP_ARCH_FLAGS])
+  AC_SUBST([HIP_ROOT])
   SHEAF_CONCLUDE([hip], [HIP], [for$hip_targets, with $HIPCC])
 ])
