@@ -20,7 +20,9 @@ EXTRA_DIST = docs scripts
 include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
+include src/ucc/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
+include test/ucc/Makefile.inc
 include bench/Makefile.inc
 include test/kit/Makefile.inc

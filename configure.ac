@@ -62,7 +62,10 @@ SHEAF_OPTIONAL_LIBRARY([jerasure], [JERASURE], [jerasure.h], [galois_single_mult
   [-lJerasure], [jerasure], [Jerasure as a peer in tests], [libjerasure-dev])
 SHEAF_OPTIONAL_LIBRARY([xxhash], [XXHASH], [xxhash.h], [XXH3_64bits("", 0) == 0], [-lxxhash], [],
   [the checksums of examples/shard_files], [libxxhash-dev])
+SHEAF_OPTIONAL_LIBRARY([ucx], [UCX], [ucp/api/ucp.h], [ucp_get_version_string() == 0],
+  [-lucp -lucs], [], [examples/ucx_allreduce], [libucx-dev])
 SHEAF_CHECK_UCC
+SHEAF_CHECK_MPI
 AM_CONDITIONAL([BUILDS_KIT],
   [test "$gtest_summary" = yes && test "$benchmark_summary" = yes && test -z "$SANITIZE"])
 
@@ -78,7 +81,10 @@ Sheaf $PACKAGE_VERSION will build:
   Sources by value  $with_sources_by_value
   Tests             $gtest_summary
   Benchmarks        $benchmark_summary
-  UCC as a peer     $ucc_summary
+  UCC components    yes
+  Tests on real UCC $ucc_summary
+  MPI               $mpi_summary
+  ucx_allreduce     $ucx_summary
   ISA-L as a peer   $isal_summary
   Jerasure, too     $jerasure_summary
   shard_files       $xxhash_summary

@@ -10,10 +10,23 @@ bench_sheaf_bench_SOURCES = \
   bench/rig.cc bench/rig.h \
   bench/suites.h \
   bench/summary.cc bench/summary.h \
-  bench/ucc_peer.cc \
   test/support/oracle.cc
 bench_sheaf_bench_CPPFLAGS = $(test_cppflags) $(BENCHMARK_CFLAGS) $(UCC_CPPFLAGS) $(ISAL_CPPFLAGS)
 bench_sheaf_bench_LDADD = libsheaf.la $(BENCHMARK_LIBS) $(ISAL_LIBS)
 # The GPU drivers are found on the run path.
 bench_sheaf_bench_LDFLAGS = -no-install -Wl,-rpath,$(abs_builddir)/test/.libs
+if HAVE_UCC
+bench_sheaf_bench_SOURCES += bench/stock_ucc.cc bench/stock_ucc.h bench/ucc_peer.cc
+bench_sheaf_bench_CPPFLAGS += '-DSHEAF_UCC_LIBDIR="$(UCC_LIBDIR)"'
+endif
+endif
+
+EXTRA_DIST += bench/collectives
+if HAVE_UCC
+if HAVE_MPI
+noinst_PROGRAMS += bench/allreduce
+bench_allreduce_SOURCES = bench/allreduce.cc
+bench_allreduce_CPPFLAGS = $(test_cppflags) $(MPI_CPPFLAGS) $(UCC_CPPFLAGS)
+bench_allreduce_LDADD = $(MPI_LIBS) $(UCC_LIBS)
+endif
 endif

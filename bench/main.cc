@@ -21,9 +21,9 @@ void print_help() {
       "sheaf_bench [--summary] [--turns=N] [options below]\n"
       "  --summary  print only the closing tables\n"
       "  --turns=N  how often each contender is timed (default 15)\n"
-      "Names start with executors/, coding/, layouts/, aligned/, unaligned/, types/ or ucc/, then "
-      "the back "
-      "end.\n\n");
+      "Names start with executors/, coding/, layouts/, aligned/, unaligned/, types/, ucc/ or, "
+      "under\n"
+      "sheaf_run, component/. Then comes the back end.\n\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -41,7 +41,9 @@ void register_all(std::list<Rig>* rigs) {
     register_coding(rig);
     register_bandwidth(rig);
     register_layouts(rig);
-    if (backend == SHEAF_CPU) register_ucc(rig);
+#ifdef SHEAF_UCC_LIBDIR
+    register_ucc(rig);
+#endif
   }
 }
 

@@ -19,7 +19,7 @@ void register_layouts(Rig& rig);
 void register_bandwidth(Rig& rig);
 void register_coding(Rig& rig);
 void register_executors(Rig& rig);
-// Registers nothing in a build without UCC.
+// Only in a build with UCC.
 void register_ucc(Rig& rig);
 
 }  // namespace sheaf::bench

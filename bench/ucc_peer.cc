@@ -1,164 +1,103 @@
-// Sheaf against UCC's CPU execution component, on the same buffers.
+// Sheaf against UCC's own execution components, on the same buffers.
 #include <benchmark/benchmark.h>
 
-#include "config.h"
-#include "suites.h"
-
-#ifdef SHEAF_UCC_LIBRARY
-#include <ucc/api/ucc.h>
-
+#include <cmath>
 #include <cstring>
-#include <memory>
 
 #include "race.h"
+#include "stock_ucc.h"
+#include "suites.h"
 #include "summary.h"
+#include "support/oracle.h"
 
 namespace sheaf::bench {
 namespace {
 
-// UCC exports its executor calls but installs no header for them. These follow its binary layout.
-struct ExecutorParams {
-  uint64_t mask = 1;  // ee_type is set
-  int ee_type = UCC_EE_CPU_THREAD;
-  uint64_t task_types = 0;
-};
-
-struct StridedTask {
-  uint16_t task_type = 2;
-  uint16_t flags = 0;
-  void* dst = nullptr;
-  const void* src1 = nullptr;
-  const void* src2 = nullptr;
-  size_t stride = 0;
-  size_t count = 0;
-  double alpha = 1;
-  ucc_datatype_t dtype = 0;
-  ucc_reduction_op_t op = UCC_OP_SUM;
-  uint16_t n_src2 = 0;
-  uint8_t other_kinds_of_task[178] = {};
-};
-static_assert(sizeof(StridedTask) == 248);
-
-struct Pair {
-  sheaf_dtype_t dtype;
-  sheaf_op_t op;
-  ucc_datatype_t ucc_dtype;
-  ucc_reduction_op_t ucc_op;
-};
-
-void must_ucc(ucc_status_t status) {
-  if (status != UCC_OK) throw std::runtime_error("UCC gave status " + std::to_string(status));
+// A peer that does no work, or other work, would make any ratio meaningless.
+void check_same_result(const Operands& operands, const std::vector<Work>& contenders) {
+  namespace oracle = test::oracle;
+  sheaf_executor_t* ex = operands.rig.executor();
+  const size_t bytes = std::min<size_t>(operands.shape.bytes, 1 << 16);
+  uint8_t* end = operands.dst + operands.shape.bytes - bytes;
+  std::vector<std::vector<uint8_t>> results;
+  for (const Work& work : contenders) {
+    std::vector<uint8_t>& result = results.emplace_back(bytes, 0x55);
+    must(sheaf_mem_copy(ex, end, result.data(), bytes));
+    work(1);
+    must(sheaf_mem_copy(ex, result.data(), end, bytes));
+  }
+  // UCC truncates narrow floats or rounds them at each step, and its compiler may fuse products.
+  const sheaf_dtype_t part = oracle::part_of(operands.shape.dtype);
+  const bool is_narrow = !oracle::is_integer(part) && oracle::size_of(part) == 2;
+  const double allowed = is_narrow ? 1.0 / 64 : part != operands.shape.dtype ? 1e-4 : 0;
+  for (size_t at = 0; at < bytes; at += oracle::size_of(part)) {
+    const double ours = oracle::read(part, &results[0][at]);
+    if (std::abs(oracle::read(part, &results[1][at]) - ours) <= allowed * (std::abs(ours) + 1))
+      continue;
+    throw std::runtime_error("UCC's result differs at byte " + std::to_string(at));
+  }
 }
 
-// Opened at run time, so that the benchmarks start on a host without UCC. It is never finalised.
-class Ucc {
- public:
-  explicit Ucc(void* library) : library_(library) {
-    ucc_lib_config_h config = nullptr;
-    ucc_lib_params_t params{};
-    params.mask = UCC_LIB_PARAM_FIELD_THREAD_MODE;
-    params.thread_mode = UCC_THREAD_SINGLE;
-    must_ucc(find<decltype(ucc_lib_config_read)>("ucc_lib_config_read")(nullptr, nullptr, &config));
-    must_ucc(find<decltype(ucc_init_version)>("ucc_init_version")(UCC_API_MAJOR, UCC_API_MINOR,
-                                                                  &params, config, &lib_));
-    find<decltype(ucc_lib_config_release)>("ucc_lib_config_release")(config);
-    const ExecutorParams executor;
-    must_ucc(
-        find<ucc_status_t(const void*, void**)>("ucc_ee_executor_init")(&executor, &executor_));
-    must_ucc(find<ucc_status_t(void*, void*)>("ucc_ee_executor_start")(executor_, nullptr));
-  }
+// With `through_component`, our side too goes through UCC's interface.
+void register_race_with_stock(Rig& rig, const std::string& group, const std::string& measure,
+                              const Shape& shape, bool through_component = false) {
+  const std::string name = rig.name();
+  register_race(group + "/" + name + "/" + shape.name(), [=, &rig](benchmark::State& state) {
+    const Operands operands(rig, shape, rig.is_gpu() ? 0 : kGap);
+    const UccExecutor stock(name);
+    const UccExecutor ours(through_component ? "sheaf_" + name : name);
+    const std::vector<Work> contenders = {
+        through_component ? ours.work(operands) : operands.strided(), stock.work(operands)};
+    check_same_result(operands, contenders);
+    const Race race(state, rig, contenders);
+    state.counters["sheaf_B/s"] = shape.bytes_moved() / race.seconds(0);
+    state.counters["ucc_B/s"] = shape.bytes_moved() / race.seconds(1);
+    state.counters["over_ucc"] = race.speed_ratio(0, 1);
+    record_ratio(name + ": " + measure + " over UCC", shape.name(), race.speed_ratio(0, 1));
+  });
+}
 
-  // Strided, as UCC's own collectives post their reductions.
-  Work work(const Operands& operands, const Pair& pair) const {
-    StridedTask task;
-    task.dst = operands.dst;
-    task.src1 = operands.first;
-    task.src2 = operands.first + operands.stride;
-    task.stride = operands.stride;
-    task.count = operands.shape.count();
-    task.dtype = pair.ucc_dtype;
-    task.op = pair.ucc_op;
-    task.n_src2 = static_cast<uint16_t>(operands.shape.n_sources - 1);
-    auto* post = find<ucc_status_t(void*, const void*, void**)>("ucc_ee_executor_task_post");
-    auto* test = find<ucc_status_t(void*)>("ucc_ee_executor_task_test");
-    auto* finalize = find<ucc_status_t(void*)>("ucc_ee_executor_task_finalize");
-    return repeated([=, executor = executor_] {
-      void* handle = nullptr;
-      must_ucc(post(executor, &task, &handle));
-      must_ucc(test(handle));
-      must_ucc(finalize(handle));
-    });
-  }
+std::string pair_name(sheaf_dtype_t dtype, sheaf_op_t op) {
+  return std::string(sheaf_dtype_name(dtype)) + " " + sheaf_op_name(op);
+}
 
- private:
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = dlsym(library_, name);
-    if (symbol == nullptr) throw std::runtime_error(std::string("UCC has no ") + name);
-    return reinterpret_cast<Function*>(symbol);
-  }
-
-  void* library_;
-  ucc_lib_h lib_ = nullptr;
-  void* executor_ = nullptr;
-};
-
-// A peer that does no work, or other work, would make any ratio meaningless.
-void check_same_result(const Operands& operands, const Work& ours, const Work& theirs) {
-  ours(1);
-  const std::vector<uint8_t> wanted(operands.dst, operands.dst + operands.shape.bytes);
-  std::memset(operands.dst, 0, wanted.size());
-  theirs(1);
-  // UCC truncates to bfloat16 where we round, so there the last place may differ.
-  const int allowed = operands.shape.dtype == SHEAF_BFLOAT16 ? 1 : 0;
-  for (size_t at = 0; at < wanted.size(); at += 2) {
-    const auto word = [at](const uint8_t* bytes) { return bytes[at] | bytes[at + 1] << 8; };
-    if (std::abs(word(wanted.data()) - word(operands.dst)) > allowed) {
-      throw std::runtime_error("UCC's result differs at byte " + std::to_string(at));
+void register_on_cpu(Rig& rig) {
+  for (const auto& [dtype, op] : {std::pair{SHEAF_FLOAT32, SHEAF_SUM},
+                                  {SHEAF_BFLOAT16, SHEAF_SUM},
+                                  {SHEAF_FLOAT64, SHEAF_MAX},
+                                  {SHEAF_INT16, SHEAF_PROD}}) {
+    for (const Shape& shape : reduce_grid(dtype, op)) {
+      register_race_with_stock(rig, "ucc", pair_name(dtype, op), shape);
     }
   }
+  if (!UccExecutor::exists("sheaf_cpu")) return;
+  for (const size_t n_sources : {2, 4}) {
+    register_race_with_stock(rig, "component", "64-byte tasks of our component,",
+                             {SHEAF_FLOAT32, SHEAF_SUM, n_sources, 64}, true);
+  }
 }
 
-void race_ucc(benchmark::State& state, Rig& rig, void* library, const Pair& pair,
-              const Shape& shape) {
-  static const Ucc ucc(library);
-  const Operands operands(rig, shape, kGap);
-  const std::vector<Work> contenders = {operands.strided(), ucc.work(operands, pair)};
-  check_same_result(operands, contenders[0], contenders[1]);
-  const Race race(state, rig, contenders);
-  state.counters["sheaf_B/s"] = shape.bytes_moved() / race.seconds(0);
-  state.counters["ucc_B/s"] = shape.bytes_moved() / race.seconds(1);
-  state.counters["over_ucc"] = race.speed_ratio(0, 1);
-  record_ratio(std::string("cpu: ") + sheaf_dtype_name(pair.dtype) + " " + sheaf_op_name(pair.op) +
-                   " over UCC",
-               shape.name(), race.speed_ratio(0, 1));
+void register_on_gpu(Rig& rig) {
+  if (!UccExecutor::exists(rig.name()) || !UccExecutor::exists("sheaf_cuda")) return;
+  for (const sheaf_dtype_t dtype : {SHEAF_FLOAT32, SHEAF_FLOAT16}) {
+    for (const size_t n_sources : {2, 4, 8}) {
+      register_race_with_stock(rig, "component", pair_name(dtype, SHEAF_SUM) + " of our component,",
+                               {dtype, SHEAF_SUM, n_sources, 256 << 20}, true);
+    }
+  }
 }
 
 }  // namespace
 
 void register_ucc(Rig& rig) {
-  void* library = dlopen(SHEAF_UCC_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
-  if (library == nullptr) {
-    benchmark::AddCustomContext("ucc", dlerror());  // NOLINT(concurrency-mt-unsafe)
+  try {
+    const std::string version = start_ucc();
+    if (!rig.is_gpu()) benchmark::AddCustomContext("ucc", version);
+  } catch (const std::runtime_error& error) {
+    if (!rig.is_gpu()) benchmark::AddCustomContext("ucc", error.what());
     return;
   }
-  benchmark::AddCustomContext("peer", "UCC " UCC_VERSION_STRING);
-  for (const Pair& pair : {Pair{SHEAF_FLOAT32, SHEAF_SUM, UCC_DT_FLOAT32, UCC_OP_SUM},
-                           Pair{SHEAF_BFLOAT16, SHEAF_SUM, UCC_DT_BFLOAT16, UCC_OP_SUM},
-                           Pair{SHEAF_FLOAT64, SHEAF_MAX, UCC_DT_FLOAT64, UCC_OP_MAX},
-                           Pair{SHEAF_INT16, SHEAF_PROD, UCC_DT_INT16, UCC_OP_PROD}}) {
-    for (const Shape& shape : reduce_grid(pair.dtype, pair.op)) {
-      register_race("ucc/cpu/" + shape.name(), [=, &rig](benchmark::State& state) {
-        race_ucc(state, rig, library, pair, shape);
-      });
-    }
-  }
+  return rig.is_gpu() ? register_on_gpu(rig) : register_on_cpu(rig);
 }
 
 }  // namespace sheaf::bench
-
-#else
-void sheaf::bench::register_ucc(Rig&) {
-  benchmark::AddCustomContext("ucc", "not configured; give configure --with-ucc=PREFIX");
-}
-#endif

@@ -11,3 +11,14 @@ examples_shard_files_SOURCES = examples/shard_files.c examples/shard_format.c \
 examples_shard_files_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CPPFLAGS)
 examples_shard_files_LDADD = libsheaf.la $(XXHASH_LIBS)
 endif
+
+if HAVE_UCX
+noinst_PROGRAMS += examples/ucx_allreduce/ucx_allreduce
+examples_ucx_allreduce_ucx_allreduce_SOURCES = examples/program.c examples/program.h \
+  examples/ucx_allreduce/fabric.c examples/ucx_allreduce/fabric.h \
+  examples/ucx_allreduce/group.c examples/ucx_allreduce/group.h \
+  examples/ucx_allreduce/launcher.c examples/ucx_allreduce/launcher.h \
+  examples/ucx_allreduce/main.c
+examples_ucx_allreduce_ucx_allreduce_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CPPFLAGS) -I$(top_srcdir)/examples
+examples_ucx_allreduce_ucx_allreduce_LDADD = libsheaf.la $(UCX_LIBS)
+endif

@@ -13,10 +13,10 @@ AC_DEFUN([SHEAF_OPTIONAL_PACKAGE], [
   AM_CONDITIONAL([HAVE_$2], [test "$$1_summary" = yes])
 ])
 
-# The benchmarks open UCC at run time, so they need only its header and the path of its library.
+# A UCC to test and measure against. Sets UCC_{CPPFLAGS,LIBDIR,LIBS} and the conditional HAVE_UCC.
 AC_DEFUN([SHEAF_CHECK_UCC], [
   AC_ARG_WITH([ucc],
-    [AS_HELP_STRING([--with-ucc@<:@=PREFIX@:>@], [benchmark against this UCC @<:@if pkg-config finds one@:>@])],
+    [AS_HELP_STRING([--with-ucc@<:@=PREFIX@:>@], [test and benchmark with this UCC @<:@if pkg-config finds one@:>@])],
     [], [with_ucc=auto])
   AS_CASE([$with_ucc],
     [no], [ucc_prefix=],
@@ -28,13 +28,16 @@ AC_DEFUN([SHEAF_CHECK_UCC], [
            test -f "$ucc_prefix/$sheaf_dir/libucc.so.1"],
       [UCC_CPPFLAGS="-idirafter $ucc_prefix/include"
        ucc_summary="yes, $ucc_prefix"
-       AC_DEFINE_UNQUOTED([SHEAF_UCC_LIBRARY], ["$ucc_prefix/$sheaf_dir/libucc.so.1"],
-         [The UCC that the benchmarks compare against.])
+       UCC_LIBDIR=$ucc_prefix/$sheaf_dir
+       UCC_LIBS="-L$UCC_LIBDIR -lucc -R$UCC_LIBDIR -Wl,--allow-shlib-undefined"
        break])
   done
   AS_IF([test -z "$UCC_CPPFLAGS" && test "$with_ucc" != auto && test "$with_ucc" != no],
     [AC_MSG_ERROR([--with-ucc was given, but ucc/api/ucc.h and libucc.so.1 were not found])])
   AC_SUBST([UCC_CPPFLAGS])
+  AC_SUBST([UCC_LIBDIR])
+  AC_SUBST([UCC_LIBS])
+  AM_CONDITIONAL([HAVE_UCC], [test -n "$UCC_LIBDIR"])
 ])
 
 # SHEAF_OPTIONAL_LIBRARY(name, NAME, HEADER, EXPRESSION, LIBRARIES, INCLUDE-FOLDER, WHAT-NEEDS-IT, DEBIAN-PACKAGE)

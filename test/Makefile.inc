@@ -121,6 +121,7 @@ endif
 
 TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
+TESTS += test/scripts/ucx_allreduce.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test
 endif

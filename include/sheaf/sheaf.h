@@ -325,6 +325,8 @@ SHEAF_API const char* sheaf_version_string(void);
 
 /* With no device, gives SHEAF_ERR_NO_DEVICE, and sheaf_last_error() has the reason. */
 SHEAF_API sheaf_status_t sheaf_device_count(sheaf_backend_t backend, int* count);
+/* The ordinal that SHEAF_CURRENT_DEVICE stands for on this thread. */
+SHEAF_API sheaf_status_t sheaf_current_device(sheaf_backend_t backend, int* device);
 /* Writes at most `size` bytes, the final NUL included. */
 SHEAF_API sheaf_status_t sheaf_device_name(sheaf_backend_t backend, int device, char* name,
                                            size_t size);

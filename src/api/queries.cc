@@ -22,6 +22,19 @@ sheaf_status_t sheaf_device_count(sheaf_backend_t backend, int* count) {
   });
 }
 
+sheaf_status_t sheaf_current_device(sheaf_backend_t backend, int* device) {
+  const unsigned id = backend;
+  SHEAF_TRY(check_backend(id));
+  SHEAF_TRY(api::require(device, "device"));
+  return guarded([&] {
+    const Backend* found = nullptr;
+    int current = SHEAF_CURRENT_DEVICE;
+    SHEAF_TRY(find_device(id, &current, &found));
+    *device = current;
+    return SHEAF_OK;
+  });
+}
+
 sheaf_status_t sheaf_device_name(sheaf_backend_t backend, int device, char* name, size_t size) {
   const unsigned id = backend;
   SHEAF_TRY(check_backend(id));

@@ -2,8 +2,10 @@
 EXTRA_DIST += test/kit/pack test/kit/run test/kit/kit.test
 CLEANFILES += sheaf-kit.tar.gz
 
-kit_programs = sheaf_info test/suite_test test/host_test bench/sheaf_bench
-kit_libraries = libsheaf.la $(pkglib_LTLIBRARIES) $(filter test/driver_%,$(noinst_LTLIBRARIES))
+kit_programs = sheaf_info sheaf_run test/suite_test test/host_test test/component_test \
+  $(filter test/real_ucc_test,$(check_PROGRAMS)) bench/sheaf_bench
+kit_libraries = libsheaf.la $(pkglib_LTLIBRARIES) $(component_LTLIBRARIES) \
+  $(filter test/driver_%,$(noinst_LTLIBRARIES)) test/libsimulator.la
 kit_scripts = $(srcdir)/test/kit/run $(srcdir)/test/scripts/run_gtest
 
 .PHONY: kit
@@ -11,7 +13,8 @@ kit: sheaf-kit.tar.gz
 
 if BUILDS_KIT
 sheaf-kit.tar.gz: $(srcdir)/test/kit/pack $(kit_programs) $(kit_libraries) $(kit_scripts)
-	$(AM_V_GEN)$(srcdir)/test/kit/pack $@ $(kit_programs) $(kit_libraries) $(kit_scripts)
+	$(AM_V_GEN)$(srcdir)/test/kit/pack $@ '$(UCC_LIBDIR)' $(kit_programs) $(kit_libraries) \
+	  $(kit_scripts)
 
 check_DATA = sheaf-kit.tar.gz
 TESTS += test/kit/kit.test

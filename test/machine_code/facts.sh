@@ -4,14 +4,10 @@
 # shellcheck source=test/scripts/tap.sh
 . "$SHEAF_SOURCE_DIR/test/scripts/tap.sh"
 
-# Skips the script without these programs, or with SHEAF_TEST_REQUIRE_TOOLS set, fails it.
 need_tools() {
   local tool
   for tool in "$@"; do
-    command -v "$tool" >/dev/null && continue
-    [[ -n ${SHEAF_TEST_REQUIRE_TOOLS:-} ]] || skip_all "$tool was not found"
-    echo "Bail out! $tool was not found"
-    exit 1
+    command -v "$tool" >/dev/null || skip_unless_required "$tool was not found"
   done
 }
 

@@ -28,6 +28,13 @@ skip_all() {
   exit 0
 }
 
+# For something that CI installs. With SHEAF_TEST_REQUIRE_TOOLS set, its absence is a failure.
+skip_unless_required() {
+  [[ -n ${SHEAF_TEST_REQUIRE_TOOLS:-} ]] || skip_all "$1"
+  echo "Bail out! $1"
+  exit 1
+}
+
 # exits STATUS WORDS COMMAND...: the command ends with that status, having printed those words.
 exits() {
   local wanted=$1 words=$2 output status=0

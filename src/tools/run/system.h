@@ -1,0 +1,32 @@
+// The environment, the search path and the loader, as sheaf_run needs them. There is one thread.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace sheaf::run {
+
+using Path = std::filesystem::path;
+
+// Empty if it is unset.
+std::string variable(const std::string& name);
+void set_variable(const std::string& name, const std::string& value);
+void set_default(const std::string& name, const std::string& value);
+
+// Leaves out empty parts.
+std::vector<std::string> split(const std::string& list, const char* separators);
+
+bool is_file(const Path& path);
+// The folder of the file that `path` leads to. Empty if there is none.
+Path real_folder(const Path& path);
+
+// As the shell would find it. Empty if there is none.
+Path find_program(const std::string& name);
+
+// The libraries that a program or library loads at its start, by name, with `preload` among them if
+// the loader finds that. None of its code runs. Empty for a script.
+std::map<std::string, Path> libraries_of(const Path& file, const std::string& preload = "");
+
+}  // namespace sheaf::run

@@ -1,0 +1,43 @@
+// Faults of the device, which only the simulator can plant.
+#include "sim/device.h"
+#include "ucc/fixture.h"
+
+namespace sheaf::test {
+namespace {
+
+class OnFaultyDevice : public OnComponent {
+ protected:
+  void SetUp() override {
+    if (secure_getenv("SHEAF_CUDA_MODULE") == nullptr) GTEST_SKIP() << "it needs the simulator";
+    OnComponent::SetUp();
+  }
+  void TearDown() override {
+    sim::reset();
+    OnComponent::TearDown();
+  }
+};
+
+TEST_P(OnFaultyDevice, AFaultFailsTheTaskAndStop) {
+  int32_t* words = upload({1, 2, 0});
+  sim::fence({{words, 8}});
+  ASSERT_EQ(calls().start(executor_, nullptr), 0);
+  EXPECT_TRUE(says_once(printed_by([&] { EXPECT_LT(run(sum_of_words(words)), 0); }), "failed"));
+  EXPECT_LT(calls().stop(executor_), 0);
+}
+
+TEST_P(OnFaultyDevice, AFaultBeforeTheTriggerFailsTheCollectiveAndDoesNotHangIt) {
+  int32_t* words = upload({1, 2, 0});
+  ASSERT_EQ(calls().start(executor_, stream_), 0);
+  while (calls().status(executor_) == 1) std::this_thread::yield();
+  sim::fail_after(0, simErrorIllegalAddress);
+  printed_by([&] { EXPECT_EQ(calls().status(executor_), 0); });
+  EXPECT_LT(run(sum_of_words(words)), 0);
+  EXPECT_LT(calls().stop(executor_), 0);
+  driver_->synchronize(stream_);
+}
+
+INSTANTIATE_TEST_SUITE_P(, OnFaultyDevice, testing::Values("cuda"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace sheaf::test
