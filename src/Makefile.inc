@@ -17,6 +17,7 @@ src_libmost_la_SOURCES = \
   src/api/describe.h \
   src/api/executor.cc \
   src/api/memory.cc \
+  src/api/plain.h \
   src/api/queries.cc \
   src/api/reduce.cc \
   src/api/shards.cc src/api/shards.h \

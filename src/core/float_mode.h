@@ -20,6 +20,8 @@ class DefaultFloatMode {
     if (!is_default(saved_)) write(saved_);
   }
 
+  static bool is_in_force() { return is_default(read()); }
+
  private:
 #if defined(__x86_64__)
   using Mode = uint32_t;
@@ -46,6 +48,8 @@ class DefaultFloatMode {
     std::fesetenv(FE_DFL_ENV);
   }
   ~DefaultFloatMode() { std::fesetenv(&saved_); }
+
+  static bool is_in_force() { return false; }
 
  private:
   std::fenv_t saved_;

@@ -4,46 +4,28 @@
 #include <cstring>
 #include <vector>
 
-#include "core/float_mode.h"
-#include "cpu/machine.h"
-
 namespace sheaf::cpu {
-namespace {
+
+Status fold_with_copied_list(const Fold& fold, const Listed& sources) {
+  return guarded([&] {
+    const std::vector<const void*> list(sources.pointers, sources.pointers + fold.n_sources);
+    return run_kernel(fold, Listed{list.data()});
+  });
+}
 
 template <class Sources>
-Status run(const Fold& fold, const Sources& sources, Counters* counters) {
-  const Machine& chosen = machine();
-  SHEAF_TRY(chosen.bad_setting.report());
-  if (counters != nullptr) counters->add_work(1, fold.bytes);
-  const DefaultFloatMode mode;
-  chosen.kernels(Sources{})[fold.reduction](fold, sources, 0, chosen.traffic(fold, sources));
+Status HostStream::run(const Fold& fold, const Sources& sources) {
+  SHEAF_TRY(fold_here(fold, sources));
+  if (counters_ != nullptr) counters_->add_work(1, fold.bytes);
   return SHEAF_OK;
 }
 
-// The kernels read the caller's pointer array as they go, so it must survive their stores.
-[[gnu::cold, gnu::noinline]] Status run_with_copied_list(const Fold& fold, const Listed& sources,
-                                                         Counters* counters) {
-  const std::vector<const void*> list(sources.pointers, sources.pointers + fold.n_sources);
-  return run(fold, Listed{list.data()}, counters);
-}
-
-}  // namespace
-
-Status HostStream::reduce(const Fold& fold, const Listed& sources) {
-  const auto list = reinterpret_cast<uintptr_t>(sources.pointers);
-  const auto dst = reinterpret_cast<uintptr_t>(fold.dst);
-  const bool list_in_dst = list < dst + fold.bytes && dst < list + fold.n_sources * sizeof(void*);
-  return list_in_dst ? run_with_copied_list(fold, sources, counters_)
-                     : run(fold, sources, counters_);
-}
-
-Status HostStream::reduce(const Fold& fold, const Strided& sources) {
-  return run(fold, sources, counters_);
-}
+Status HostStream::reduce(const Fold& fold, const Listed& sources) { return run(fold, sources); }
+Status HostStream::reduce(const Fold& fold, const Strided& sources) { return run(fold, sources); }
 
 Status HostStream::reduce(Tasks batch) {
   for (const Task& task : batch) {
-    SHEAF_TRY(with_sources(task, [&](auto sources) { return run(task.fold, sources, counters_); }));
+    SHEAF_TRY(with_sources(task, [&](auto sources) { return run(task.fold, sources); }));
   }
   return SHEAF_OK;
 }

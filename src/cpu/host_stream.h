@@ -2,9 +2,46 @@
 #pragma once
 
 #include "core/counters.h"
+#include "core/float_mode.h"
 #include "core/stream.h"
+#include "cpu/machine.h"
 
 namespace sheaf::cpu {
+
+// These are inline, since a small task takes less time than a few calls. None throws.
+
+template <class Sources>
+[[gnu::noinline]] Status run_any_kernel(const Fold& fold, const Sources& sources) {
+  const Machine& chosen = machine();
+  SHEAF_TRY(chosen.bad_setting.report());
+  const DefaultFloatMode mode;
+  chosen.kernels(Sources{})[fold.reduction](fold, sources, 0, chosen.traffic(fold, sources));
+  return SHEAF_OK;
+}
+
+template <class Sources>
+[[gnu::always_inline]] inline Status run_kernel(const Fold& fold, const Sources& sources) {
+  const Machine* chosen = usable_machine.load(std::memory_order_acquire);
+  if (chosen == nullptr || chosen->may_stream(fold) || !DefaultFloatMode::is_in_force()) {
+    return run_any_kernel(fold, sources);
+  }
+  chosen->kernels(Sources{})[fold.reduction](fold, sources, 0, Traffic::kCached);
+  return SHEAF_OK;
+}
+
+[[gnu::cold]] Status fold_with_copied_list(const Fold& fold, const Listed& sources);
+
+[[gnu::always_inline]] inline Status fold_here(const Fold& fold, const Strided& sources) {
+  return run_kernel(fold, sources);
+}
+
+// The kernels read the caller's pointer array as they go, so it must survive their stores.
+[[gnu::always_inline]] inline Status fold_here(const Fold& fold, const Listed& sources) {
+  const auto list = reinterpret_cast<uintptr_t>(sources.pointers);
+  const auto dst = reinterpret_cast<uintptr_t>(fold.dst);
+  const bool list_in_dst = list < dst + fold.bytes && dst < list + fold.n_sources * sizeof(void*);
+  return list_in_dst ? fold_with_copied_list(fold, sources) : run_kernel(fold, sources);
+}
 
 class HostStream final : public Stream {
  public:
@@ -24,6 +61,9 @@ class HostStream final : public Stream {
   Status copy(void* dst, const void* src, size_t bytes) override;
 
  private:
+  template <class Sources>
+  Status run(const Fold& fold, const Sources& sources);
+
   Counters* counters_;
 };
 

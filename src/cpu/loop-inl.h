@@ -71,9 +71,17 @@ HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sour
   }
 }
 
+// `bytes` is one unit or more, and a whole number of them.
 template <class R, class Sources>
-HWY_NOINLINE void fold_unit(const Fold& fold, const Sources& sources, size_t offset, uint8_t* out) {
-  fold_step<R, 1>(Cached{}, fold, sources, offset, out);
+HWY_NOINLINE void fold_units(const Fold& fold, const Sources& sources, size_t offset, size_t bytes,
+                             uint8_t* out) {
+  constexpr size_t kUnit = CodecOf<R>::kBytes;
+  const size_t end = offset + bytes;
+  do {
+    fold_step<R, 1>(Cached{}, fold, sources, offset, out);
+    offset += kUnit;
+    out += kUnit;
+  } while (offset != end);
 }
 
 // Takes as many whole steps as fit before `end`, and returns where it stopped.
@@ -92,7 +100,8 @@ HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources&
 }
 
 template <class R, class Sources>
-void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
+HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t start,
+                           cpu::Traffic traffic) {
   constexpr size_t kUnit = CodecOf<R>::kBytes;
   const size_t bytes = fold.bytes;
   if (bytes - start < kUnit) {
@@ -110,23 +119,35 @@ void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::T
   const bool has_tail = (bytes - offset) % kUnit != 0;
   uint8_t head[kUnit];
   uint8_t tail[kUnit];
-  if (has_head) fold_unit<R>(fold, sources, start, head);
-  if (has_tail) fold_unit<R>(fold, sources, bytes - kUnit, tail);
+  if (has_head) fold_units<R>(fold, sources, start, kUnit, head);
+  if (has_tail) fold_units<R>(fold, sources, bytes - kUnit, kUnit, tail);
 
   if (traffic == cpu::Traffic::kStreamed && aligns && bytes - start > 2 * kPrefetchDistance) {
     // Each step should fill whole lines.
     for (; kUnit < kCacheLine && reinterpret_cast<uintptr_t>(fold.dst + offset) % kCacheLine != 0;
          offset += kUnit) {
-      fold_unit<R>(fold, sources, offset, fold.dst + offset);
+      fold_units<R>(fold, sources, offset, kUnit, fold.dst + offset);
     }
     offset = fold_steps<R>(Streamed{}, fold, sources, offset, bytes - kPrefetchDistance);
     hwy::FlushStream();
   }
   offset = fold_steps<R>(Cached{}, fold, sources, offset, bytes);
-  for (; offset + kUnit <= bytes; offset += kUnit) {
-    fold_unit<R>(fold, sources, offset, fold.dst + offset);
-  }
+  const size_t rest = (bytes - offset) / kUnit * kUnit;
+  if (rest != 0) fold_units<R>(fold, sources, offset, rest, fold.dst + offset);
 
   if (has_head) std::memcpy(fold.dst + start, head, kUnit);
   if (has_tail) std::memcpy(fold.dst + bytes - kUnit, tail, kUnit);
+}
+
+// A task of a line or two is over before the work of aligning it would pay.
+template <class R, class Sources>
+void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
+  constexpr size_t kUnits = units_per_step<CodecOf<R>>(Streamed{});
+  constexpr size_t kLine = kUnits * CodecOf<R>::kBytes;
+  const size_t end = fold.bytes;
+  if (end - start != kLine && end - start != 2 * kLine)
+    return fold_any<R>(fold, sources, start, traffic);
+  do {
+    fold_step<R, kUnits>(Cached{}, fold, sources, start, fold.dst + start);
+  } while ((start += kLine) != end);
 }

@@ -93,12 +93,19 @@ Status configure(Machine* machine) {
   return choose_streaming(machine);
 }
 
+struct DetectedMachine : Machine {
+  DetectedMachine() {
+    const Status status = configure(this);
+    bad_setting.keep(status);
+    if (status == SHEAF_OK) usable_machine.store(this, std::memory_order_release);
+  }
+};
+
 }  // namespace
 
-Machine detect_machine() {
-  Machine machine;
-  machine.bad_setting.keep(configure(&machine));
-  return machine;
+const Machine& machine() {
+  static const DetectedMachine detected;
+  return detected;
 }
 
 void processor_name(char* name, size_t size) {

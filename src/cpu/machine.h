@@ -1,6 +1,8 @@
 // What this processor and the settings choose, decided once.
 #pragma once
 
+#include <atomic>
+
 #include "core/error.h"
 #include "cpu/coding.h"
 #include "cpu/kernels.h"
@@ -11,9 +13,13 @@ struct Machine {
   const KernelTable<Listed>& kernels(Listed) const { return *listed; }
   const KernelTable<Strided>& kernels(Strided) const { return *strided; }
 
+  bool may_stream(const Fold& fold) const {
+    return fold.bytes * (fold.n_sources + 1) >= streaming_bytes;
+  }
+
   template <class Sources>
   Traffic traffic(const Fold& fold, const Sources& sources) const {
-    if (fold.bytes * (fold.n_sources + 1) < streaming_bytes) return Traffic::kCached;
+    if (!may_stream(fold)) return Traffic::kCached;
     // In place, the loads have brought each line into the cache anyway.
     for (size_t j = 0; j < fold.n_sources; ++j) {
       if (source(sources, j) == fold.dst) return Traffic::kCached;
@@ -30,12 +36,9 @@ struct Machine {
   KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing
 };
 
-Machine detect_machine();
-
-inline const Machine& machine() {
-  static const Machine detected = detect_machine();
-  return detected;
-}
+const Machine& machine();
+// The same, once that has been called and has found no bad setting. It saves a small task a call.
+inline std::atomic<const Machine*> usable_machine{nullptr};
 
 // The processor's model, cut to `size`.
 void processor_name(char* name, size_t size);

@@ -17,6 +17,7 @@ src_ucc_libgpu_la_SOURCES = src/ucc/gpu.cc src/ucc/gpu.h
 
 component_LTLIBRARIES = libucc_ec_sheaf_cpu.la libucc_ec_sheaf_cuda.la libucc_ec_sheaf_rocm.la
 libucc_ec_sheaf_cpu_la_SOURCES = src/ucc/cpu.cc
+libucc_ec_sheaf_cpu_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-plt
 libucc_ec_sheaf_cpu_la_LIBADD = src/ucc/libcomponent.la libsheaf.la
 libucc_ec_sheaf_cpu_la_LDFLAGS = $(component_flags)
 libucc_ec_sheaf_cuda_la_SOURCES = src/ucc/cuda.cc

@@ -38,7 +38,7 @@ sheaf_status_t post_other(sheaf_executor_t* ex, const TaskArguments& task);
 
 // Sheaf checks the arguments, and a task that it refuses has written nothing.
 inline sheaf_status_t post(sheaf_executor_t* ex, const TaskArguments& task) {
-  if (task.kind != kReduceStrided) return post_other(ex, task);
+  if (__builtin_expect(task.kind != kReduceStrided, 0)) return post_other(ex, task);
   const ReduceStrided& it = task.strided;
   return sheaf_reduce_strided(ex, it.dst, it.first, it.rest, it.n_rest, it.stride, it.count,
                               to_sheaf(it.type), to_sheaf(it.op), alpha_of(task, it.alpha));
