@@ -16,7 +16,8 @@ bench_sheaf_bench_LDADD = libsheaf.la $(BENCHMARK_LIBS) $(ISAL_LIBS)
 # The GPU drivers are found on the run path.
 bench_sheaf_bench_LDFLAGS = -no-install -Wl,-rpath,$(abs_builddir)/test/.libs
 if HAVE_UCC
-bench_sheaf_bench_SOURCES += bench/stock_ucc.cc bench/stock_ucc.h bench/ucc_peer.cc
+bench_sheaf_bench_SOURCES += bench/stock_ucc.cc bench/stock_ucc.h bench/ucc_peer.cc \
+  bench/ucc_tables.h
 bench_sheaf_bench_CPPFLAGS += '-DSHEAF_UCC_LIBDIR="$(UCC_LIBDIR)"'
 endif
 endif

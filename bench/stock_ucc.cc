@@ -29,16 +29,6 @@ Function* find(const char* name) {
   return reinterpret_cast<Function*>(symbol);
 }
 
-const ucc::Component* find_component(const std::string& name) {
-  Dl_info info{};
-  dladdr(dlsym(library(), "ucc_init_version"), &info);
-  std::string path = info.dli_fname;
-  path.replace(path.rfind('/'), path.npos, "/ucc/libucc_ec_" + name + ".so");
-  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  void* object = handle != nullptr ? dlsym(handle, ("ucc_ec_" + name).c_str()) : nullptr;
-  return static_cast<const ucc::Component*>(object);
-}
-
 // The first of UCC's values that stands for `wanted`.
 template <class Ucc, class Sheaf>
 Ucc from_sheaf(Sheaf wanted) {
@@ -66,15 +56,9 @@ std::string start_ucc() {
   return version;
 }
 
-bool UccExecutor::exists(const std::string& component) {
-  const ucc::Component* found = find_component(component);
-  return found != nullptr && found->users > 0;
-}
-
 UccExecutor::UccExecutor(const std::string& component) {
-  const ucc::Component& found = *find_component(component);
-  const bool has_flags = found.tail[0] <= UINT8_MAX;
-  calls_ = &reinterpret_cast<const ucc::Calls*>(found.tail + (has_flags ? 1 : 0))->executor;
+  ucc::Component& found = *find_component(component);
+  calls_ = &calls_of(found);
   const ucc::ExecutorParams params{ucc::ExecutorParams::kHasType, found.type, 0};
   must_ucc(calls_->create(&params, &executor_));
   must_ucc(calls_->start(executor_, nullptr));

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "rig.h"
-#include "ucc/layout.h"
+#include "ucc_tables.h"
 
 namespace sheaf::bench {
 
@@ -14,9 +14,7 @@ std::string start_ucc();
 
 class UccExecutor {
  public:
-  // Whether UCC has loaded and initialised a component, such as "cpu" or "sheaf_cpu".
-  static bool exists(const std::string& component);
-
+  // `find_component` finds it.
   explicit UccExecutor(const std::string& component);
   UccExecutor(const UccExecutor&) = delete;
   UccExecutor& operator=(const UccExecutor&) = delete;

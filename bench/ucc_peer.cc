@@ -70,7 +70,7 @@ void register_on_cpu(Rig& rig) {
       register_race_with_stock(rig, "ucc", pair_name(dtype, op), shape);
     }
   }
-  if (!UccExecutor::exists("sheaf_cpu")) return;
+  if (find_component("sheaf_cpu") == nullptr) return;
   for (const size_t n_sources : {2, 4}) {
     register_race_with_stock(rig, "component", "64-byte tasks of our component,",
                              {SHEAF_FLOAT32, SHEAF_SUM, n_sources, 64}, true);
@@ -78,7 +78,7 @@ void register_on_cpu(Rig& rig) {
 }
 
 void register_on_gpu(Rig& rig) {
-  if (!UccExecutor::exists(rig.name()) || !UccExecutor::exists("sheaf_cuda")) return;
+  if (find_component(rig.name()) == nullptr || find_component("sheaf_cuda") == nullptr) return;
   for (const sheaf_dtype_t dtype : {SHEAF_FLOAT32, SHEAF_FLOAT16}) {
     for (const size_t n_sources : {2, 4, 8}) {
       register_race_with_stock(rig, "component", pair_name(dtype, SHEAF_SUM) + " of our component,",

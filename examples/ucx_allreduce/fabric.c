@@ -209,8 +209,8 @@ static int take_leave(Fabric* fabric) {
   return result == 0 ? 0 : fail("a rank was lost as they parted");
 }
 
-int fabric_close(Fabric* fabric) {
-  const int result = fabric->failure[0] == '\0' ? take_leave(fabric) : 0;
+int fabric_close(Fabric* fabric, int hurries) {
+  const int result = fabric->failure[0] == '\0' && !hurries ? take_leave(fabric) : 0;
   tear_down(fabric);
   return result;
 }

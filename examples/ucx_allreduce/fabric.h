@@ -10,7 +10,8 @@ typedef struct Fabric Fabric;
 __attribute__((format(printf, 1, 2))) int fail(const char* format, ...);
 
 int fabric_open(const GroupParams* params, Fabric** fabric);
-int fabric_close(Fabric* fabric);
+/* It waits for the other ranks, unless it has failed or is told to hurry. */
+int fabric_close(Fabric* fabric, int hurries);
 
 /* Each adds 1 to `*pending` until it is done. A failure shows in fabric_progress. */
 void fabric_send(Fabric* fabric, unsigned peer, uint64_t tag, const void* data, size_t bytes,

@@ -170,7 +170,7 @@ int group_create(const GroupParams* params, Group** group) {
 }
 
 int group_destroy(Group* group) {
-  const int result = fabric_close(group->fabric);
+  const int result = fabric_close(group->fabric, group->has_failed);
   release(group);
   return result;
 }

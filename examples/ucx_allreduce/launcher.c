@@ -32,14 +32,15 @@ static int allgather(void* context, const void* mine, void* all, size_t bytes) {
   return met ? 0 : -1;
 }
 
-/* The parent's side of one allgather. Gives 0 once any rank has gone. */
-static int serve(struct pollfd* lines, unsigned ranks) {
+/* The parent's side of one allgather. Gives 0 once any rank has gone, or keeps the others waiting.
+ */
+static int serve(struct pollfd* lines, unsigned ranks, int timeout_ms) {
   char* all = NULL;
   size_t bytes = 0;
   int is_whole = 1;
   for (unsigned rank = 0; rank < ranks; ++rank) lines[rank].events = POLLIN;
   for (unsigned heard = 0; heard < ranks && is_whole;) {
-    is_whole = poll(lines, ranks, -1) > 0;
+    is_whole = poll(lines, ranks, heard > 0 ? timeout_ms : -1) > 0;
     for (unsigned rank = 0; rank < ranks && is_whole; ++rank) {
       if (lines[rank].revents == 0) continue;
       is_whole = get(lines[rank].fd, &bytes, sizeof bytes);
@@ -56,9 +57,31 @@ static int serve(struct pollfd* lines, unsigned ranks) {
   return is_whole;
 }
 
+/* After one has failed, the others get a while to say why, and those that are stuck are killed. */
+static int reap(pid_t* children, unsigned ranks) {
+  enum { kNapMicroseconds = 10000, kNapsOfGrace = 500 };
+  int result = 0;
+  for (unsigned left = ranks, naps = 0; left > 0; naps += result != 0) {
+    usleep(kNapMicroseconds);
+    for (unsigned rank = 0; rank < ranks; ++rank) {
+      int status = 0;
+      if (children[rank] == 0) continue;
+      if (naps >= kNapsOfGrace) kill(children[rank], SIGKILL);
+      if (waitpid(children[rank], &status, WNOHANG) == 0) continue;
+      if (WIFSIGNALED(status)) {
+        fprintf(stderr, "%s: rank %u died of signal %d\n", kProgram, rank, WTERMSIG(status));
+      }
+      if (status != 0) result = kFailed;
+      children[rank] = 0;
+      --left;
+    }
+  }
+  return result;
+}
+
 int launch(GroupParams params, int (*body)(GroupParams params)) {
   struct pollfd lines[kMostRanks] = {{0}};
-  int result = 0;
+  pid_t children[kMostRanks] = {0};
   fflush(NULL);
   for (params.rank = 0; params.rank < params.size; ++params.rank) {
     int ends[2];
@@ -74,14 +97,10 @@ int launch(GroupParams params, int (*body)(GroupParams params)) {
       params.context = &line;
       exit(body(params)); /* NOLINT(concurrency-mt-unsafe) */
     }
+    children[params.rank] = child;
     close(ends[1]);
   }
-  while (serve(lines, params.size)) continue;
+  while (serve(lines, params.size, (int)(1000 * params.timeout_s))) continue;
   for (unsigned rank = 0; rank < params.size; ++rank) close(lines[rank].fd);
-  for (int status = 0; wait(&status) > 0;) {
-    if (WIFSIGNALED(status))
-      fprintf(stderr, "%s: a rank died of signal %d\n", kProgram, WTERMSIG(status));
-    if (status != 0) result = kFailed;
-  }
-  return result;
+  return reap(children, params.size);
 }

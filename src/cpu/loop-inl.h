@@ -3,6 +3,8 @@
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kPrefetchDistance = 320;
+// A task this short is over before the work of aligning it would pay.
+constexpr size_t kLongestUnaligned = 512;
 
 // Within the caches, long steps spread the cost of the loop over sources. Beyond them, a step of
 // one line keeps the most streams in flight.
@@ -99,18 +101,17 @@ HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources&
   return offset;
 }
 
+// Takes one unit or more.
 template <class R, class Sources>
 HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t start,
                            cpu::Traffic traffic) {
   constexpr size_t kUnit = CodecOf<R>::kBytes;
   const size_t bytes = fold.bytes;
-  if (bytes - start < kUnit) {
-    return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
-  }
 
   // Start where the destination is aligned, unless that is inside a complex element.
   const size_t to_aligned = (0 - reinterpret_cast<uintptr_t>(fold.dst + start)) % kVectorBytes;
-  const bool aligns = to_aligned % sizeof(typename R::Element) == 0;
+  const bool aligns =
+      to_aligned % sizeof(typename R::Element) == 0 && bytes - start > kLongestUnaligned;
   size_t offset = start + (aligns ? to_aligned : 0);
 
   // The first and last units overlap their neighbours. They are folded before anything is stored,
@@ -139,15 +140,20 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   if (has_tail) std::memcpy(fold.dst + bytes - kUnit, tail, kUnit);
 }
 
-// A task of a line or two is over before the work of aligning it would pay.
+// The shortest tasks are kept from the longer way's preparations.
 template <class R, class Sources>
 void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
+  constexpr size_t kUnit = CodecOf<R>::kBytes;
   constexpr size_t kUnits = units_per_step<CodecOf<R>>(Streamed{});
-  constexpr size_t kLine = kUnits * CodecOf<R>::kBytes;
   const size_t end = fold.bytes;
-  if (end - start != kLine && end - start != 2 * kLine)
+  const size_t bytes = end - start;
+  if (bytes < kUnit)
+    return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
+  if (bytes > kLongestUnaligned || bytes % kUnit != 0)
     return fold_any<R>(fold, sources, start, traffic);
+  if (bytes % (kUnits * kUnit) != 0)
+    return fold_units<R>(fold, sources, start, bytes, fold.dst + start);
   do {
     fold_step<R, kUnits>(Cached{}, fold, sources, start, fold.dst + start);
-  } while ((start += kLine) != end);
+  } while ((start += kUnits * kUnit) != end);
 }

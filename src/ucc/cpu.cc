@@ -1,5 +1,7 @@
 // The CPU component. A task runs on the thread that posts it, and is done on return.
+#include <mutex>
 #include <new>
+#include <utility>
 
 #include "component.h"
 #include "stock_task.h"
@@ -14,16 +16,46 @@ namespace {
 
 struct CpuExecutor : Executor {
   FirstFailure failure;
+  bool is_free = false;
+  CpuExecutor* next_free = nullptr;
   Task done;  // stands for every task
 };
 
 CpuExecutor& own(Executor* executor) { return *static_cast<CpuExecutor*>(executor); }
 
+// Executors are never freed: UCC's ROCm component, which sends us its small tasks, may use one and
+// finalise it again after it has finalised it.
+class Pool {
+ public:
+  CpuExecutor* take() {
+    if (CpuExecutor* last = last_.exchange(nullptr, std::memory_order_acquire)) return last;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (others_ == nullptr) return new (std::nothrow) CpuExecutor;
+    return std::exchange(others_, others_->next_free);
+  }
+
+  void give_back(CpuExecutor* executor) {
+    CpuExecutor* earlier = last_.exchange(executor, std::memory_order_acq_rel);
+    if (earlier == nullptr) return;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    earlier->next_free = std::exchange(others_, earlier);
+  }
+
+ private:
+  std::atomic<CpuExecutor*> last_{nullptr};  // serves one collective after another with no lock
+  std::mutex mutex_;
+  CpuExecutor* others_ = nullptr;
+};
+
+Pool pool;
+
 Status create(const ExecutorParams*, Executor** executor) {
-  auto* created = new (std::nothrow) CpuExecutor;
+  CpuExecutor* created = pool.take();
   if (created == nullptr) return kNoMemory;
   created->type = kCpuThread;
   created->context = nullptr;
+  created->failure.clear();
+  created->is_free = false;
   created->done.executor = created;
   created->done.status = kOk;
   *executor = created;
@@ -41,7 +73,7 @@ Status start(Executor* executor, void* context) {
 Status stop(Executor* executor) { return own(executor).failure.get(); }
 
 Status destroy(Executor* executor) {
-  delete &own(executor);
+  if (!std::exchange(own(executor).is_free, true)) pool.give_back(&own(executor));
   return kOk;
 }
 

@@ -7,7 +7,7 @@ namespace {
 bool is_well_formed(const TaskArguments& task) {
   switch (task.kind) {
     case kReduce:
-      return (task.flags & kHasLongList) != 0 || task.reduce.n_sources <= kMostInlineSources;
+      return has_all_sources(task);
     case kReducePairs:
       return task.pairs.n_pairs <= kMostBuffers;
     case kCopyMany:
@@ -15,10 +15,6 @@ bool is_well_formed(const TaskArguments& task) {
     default:
       return task.kind == kReduceStrided || task.kind == kCopy;
   }
-}
-
-const void* const* sources_of(const TaskArguments& task) {
-  return (task.flags & kHasLongList) != 0 ? task.reduce.long_list : task.reduce.sources;
 }
 
 sheaf_status_t post_pairs(sheaf_executor_t* ex, const ReducePairs& task) {
@@ -62,11 +58,7 @@ uintptr_t merged(const void* const* pointers, size_t count) {
 sheaf_status_t post_other(sheaf_executor_t* ex, const TaskArguments& task) {
   if (task.kind == kCopy) return sheaf_copy(ex, task.copy.dst, task.copy.src, task.copy.bytes);
   if (!is_well_formed(task)) return SHEAF_ERR_INVALID_ARG;
-  if (task.kind == kReducePairs) return post_pairs(ex, task.pairs);
-  if (task.kind == kCopyMany) return post_copies(ex, task.copies);
-  const Reduce& it = task.reduce;
-  return sheaf_reduce(ex, it.dst, sources_of(task), it.n_sources, it.count, to_sheaf(it.type),
-                      to_sheaf(it.op), alpha_of(task, it.alpha));
+  return task.kind == kReducePairs ? post_pairs(ex, task.pairs) : post_copies(ex, task.copies);
 }
 
 bool is_beyond_sheaf(const TaskArguments& task) {

@@ -34,14 +34,27 @@ inline double alpha_of(const TaskArguments& task, const double& alpha) {
   return (task.flags & kScales) != 0 ? alpha : 1.0;
 }
 
+// These two are for a task of the kind kReduce.
+inline bool has_all_sources(const TaskArguments& task) {
+  return (task.flags & kHasLongList) != 0 || task.reduce.n_sources <= kMostInlineSources;
+}
+inline const void* const* sources_of(const TaskArguments& task) {
+  return (task.flags & kHasLongList) != 0 ? task.reduce.long_list : task.reduce.sources;
+}
+
 sheaf_status_t post_other(sheaf_executor_t* ex, const TaskArguments& task);
 
 // Sheaf checks the arguments, and a task that it refuses has written nothing.
 inline sheaf_status_t post(sheaf_executor_t* ex, const TaskArguments& task) {
-  if (__builtin_expect(task.kind != kReduceStrided, 0)) return post_other(ex, task);
-  const ReduceStrided& it = task.strided;
-  return sheaf_reduce_strided(ex, it.dst, it.first, it.rest, it.n_rest, it.stride, it.count,
-                              to_sheaf(it.type), to_sheaf(it.op), alpha_of(task, it.alpha));
+  if (task.kind == kReduceStrided) {
+    const ReduceStrided& it = task.strided;
+    return sheaf_reduce_strided(ex, it.dst, it.first, it.rest, it.n_rest, it.stride, it.count,
+                                to_sheaf(it.type), to_sheaf(it.op), alpha_of(task, it.alpha));
+  }
+  if (task.kind != kReduce || !has_all_sources(task)) return post_other(ex, task);
+  const Reduce& it = task.reduce;
+  return sheaf_reduce(ex, it.dst, sources_of(task), it.n_sources, it.count, to_sheaf(it.type),
+                      to_sheaf(it.op), alpha_of(task, it.alpha));
 }
 
 // Whether a task that Sheaf refused only asks for something that it lacks, and UCC's own component

@@ -101,5 +101,23 @@ TEST(Selection, AMissingDeviceIsExplainedToWhoeverAsked) {
   EXPECT_TRUE(says_once(refusal_of(Loaded(has_cuda ? "rocm" : "cuda")), reason));
 }
 
+// As UCC's ROCm component does when two of its collectives are alive at once.
+TEST(CpuComponent, AnExecutorMayBeFinalisedTwice) {
+  mock_ucc::reset(kSinceUcx115);
+  const Loaded cpu("cpu");
+  const ucc::ExecutorCalls& calls = cpu.calls().executor;
+  const ucc::ExecutorParams params{1, ucc::kCpuThread, 0};
+  ucc::Executor *first = nullptr, *second = nullptr;
+  ASSERT_EQ(calls.create(&params, &first), 0);
+  ASSERT_EQ(calls.destroy(first), 0);
+  EXPECT_EQ(calls.start(first, nullptr), 0);
+  EXPECT_EQ(calls.destroy(first), 0);
+  ASSERT_EQ(calls.create(&params, &first), 0);
+  ASSERT_EQ(calls.create(&params, &second), 0);
+  EXPECT_NE(first, second);
+  calls.destroy(first);
+  calls.destroy(second);
+}
+
 }  // namespace
 }  // namespace sheaf::test

@@ -48,14 +48,15 @@ Path used_by_install_of(const Path& program) {
   return search_prefix(prefix);
 }
 
-// A script or an interpreter loads its libraries later: from its own install, from that of the MPI
-// that started it, or from the loader's usual places.
+// A wrapper or an interpreter loads its libraries later. The MPI that started it comes first, since
+// a wrapper's own install is often just /usr.
 Path loaded_later_by(const Path& program) {
-  Path found = used_by_install_of(program);
-  if (found.empty() && !variable("OMPI_COMM_WORLD_SIZE").empty()) {
+  Path found;
+  if (!variable("OMPI_COMM_WORLD_SIZE").empty()) {
     found = used_by_install_of("/proc/" + std::to_string(getppid()) + "/exe");
   }
   if (found.empty()) found = linked_by(program, kUccLibrary);
+  if (found.empty() && real_folder(program) != "/usr/bin") found = used_by_install_of(program);
   return found.empty() ? linked_by("/bin/sh", kUccLibrary) : found;
 }
 

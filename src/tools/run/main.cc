@@ -71,9 +71,13 @@ Options read_options(char** arguments) {
   return options;
 }
 
-// It takes the place of any other UCC, and comes after the rest, of which some must be first.
-void preload(const Path& library) {
+// It takes the place of any other UCC, and comes after the rest, of which some must be first. So
+// must AddressSanitizer.
+void preload(const Path& library, const std::map<std::string, Path>& linked) {
   std::string list;
+  for (const auto& entry : linked) {
+    if (entry.first.rfind("libasan.so", 0) == 0) list += entry.first + ":";
+  }
   for (const std::string& other : split(variable("LD_PRELOAD"), " :")) {
     if (Path(other).filename().native().rfind("libucc.so", 0) != 0) list += other + ":";
   }
@@ -82,9 +86,14 @@ void preload(const Path& library) {
 
 void prepare(const Options& options, const Path& program) {
   const Path ucc = options.prefix.empty() ? find_ucc_for(program) : find_ucc_under(options.prefix);
+  const Path overlay = make_overlay(ucc);
+  // UCC would pass over such a component in silence.
+  const std::string lacks = what_is_missing_for(overlay / "ucc/libucc_ec_sheaf_cpu.so");
+  if (!lacks.empty()) throw std::runtime_error("Sheaf's component does not load there: " + lacks);
+  const std::map<std::string, Path> linked = libraries_of(program);
   // UCX catches SIGHUP once it is loaded, which must not change a program that would not load it.
-  if (libraries_of(program).count("libucs.so.0") == 0) set_default("UCX_DEBUG_SIGNO", "0");
-  preload(make_overlay(ucc) / kUccLibrary);
+  if (linked.count("libucs.so.0") == 0) set_default("UCX_DEBUG_SIGNO", "0");
+  preload(overlay / kUccLibrary, linked);
   turn_on_ucc_collectives();
 }
 

@@ -29,7 +29,7 @@ std::string loader_listing(const Path& file, const std::string& preload) {
   if (child < 0) throw std::system_error(errno, std::system_category(), "fork");
   if (child == 0) {
     const int output = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    dup2(output, STDERR_FILENO);
     dup2(output, STDOUT_FILENO);
     setenv("LD_TRACE_LOADED_OBJECTS", "1", 1);
     if (!preload.empty()) setenv("LD_PRELOAD", preload.c_str(), 1);
@@ -105,6 +105,15 @@ std::map<std::string, Path> libraries_of(const Path& file, const std::string& pr
     libraries.emplace(path.filename(), path);
   }
   return libraries;
+}
+
+std::string what_is_missing_for(const Path& file) {
+  for (const std::string& line : split(loader_listing(file, ""), "\t\n")) {
+    for (const char* words : {"not found", "error while loading"}) {
+      if (line.find(words) != std::string::npos) return line;
+    }
+  }
+  return "";
 }
 
 }  // namespace sheaf::run

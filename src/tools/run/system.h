@@ -29,4 +29,7 @@ Path find_program(const std::string& name);
 // the loader finds that. None of its code runs. Empty for a script.
 std::map<std::string, Path> libraries_of(const Path& file, const std::string& preload = "");
 
+// The loader's complaint about a library or a version that `file` needs. Empty if there is none.
+std::string what_is_missing_for(const Path& file);
+
 }  // namespace sheaf::run
