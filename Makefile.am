@@ -23,6 +23,7 @@ include src/gpu/Makefile.inc
 include src/ucc/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
+include test/trace/Makefile.inc
 include test/ucc/Makefile.inc
 include bench/Makefile.inc
 include test/kit/Makefile.inc

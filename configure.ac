@@ -53,6 +53,13 @@ AC_DEFINE_UNQUOTED([SHEAF_SOURCES_BY_VALUE], [$with_sources_by_value],
 
 SHEAF_CHECK_CUDA
 SHEAF_CHECK_HIP
+
+AC_ARG_ENABLE([tracing], [AS_HELP_STRING([--disable-tracing], [leave out all support for SHEAF_TRACE])],
+  [], [enable_tracing=yes])
+AS_IF([test "$enable_tracing" = no], [AC_DEFINE([SHEAF_NO_TRACING], [1], [Built without tracing.])])
+AM_CONDITIONAL([TRACING], [test "$enable_tracing" != no])
+SHEAF_CHECK_NVTX
+
 SHEAF_OPTIONAL_PACKAGE([gtest], [GTEST], [gtest >= 1.10], [the tests], [libgtest-dev])
 SHEAF_OPTIONAL_PACKAGE([benchmark], [BENCHMARK], [benchmark >= 1.6], [the benchmarks],
   [libbenchmark-dev])
@@ -79,6 +86,8 @@ Sheaf $PACKAGE_VERSION will build:
   CUDA module       $cuda_summary
   HIP module        $hip_summary
   Sources by value  $with_sources_by_value
+  Tracing           $enable_tracing
+  NVTX              $nvtx_summary
   Tests             $gtest_summary
   Benchmarks        $benchmark_summary
   UCC components    yes

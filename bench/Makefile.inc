@@ -2,6 +2,7 @@ if HAVE_BENCHMARK
 noinst_PROGRAMS += bench/sheaf_bench
 bench_sheaf_bench_SOURCES = \
   bench/coding.cc \
+  bench/custom.cc \
   bench/executors.cc \
   bench/layouts.cc \
   bench/locked_queue.h \
@@ -15,6 +16,14 @@ bench_sheaf_bench_CPPFLAGS = $(test_cppflags) $(BENCHMARK_CFLAGS) $(UCC_CPPFLAGS
 bench_sheaf_bench_LDADD = libsheaf.la $(BENCHMARK_LIBS) $(ISAL_LIBS)
 # The GPU drivers are found on the run path.
 bench_sheaf_bench_LDFLAGS = -no-install -Wl,-rpath,$(abs_builddir)/test/.libs
+
+# The library again, with tracing left out of the reduce calls. It lies beside the drivers.
+noinst_LTLIBRARIES += test/untraced.la
+test_untraced_la_SOURCES = src/api/reduce.cc
+test_untraced_la_CPPFLAGS = $(AM_CPPFLAGS) -DSHEAF_NO_TRACING
+test_untraced_la_LIBADD = $(common_libraries) src/libcoding.la $(HWY_LIBS)
+test_untraced_la_LDFLAGS = $(uninstalled_module_flags)
+
 if HAVE_UCC
 bench_sheaf_bench_SOURCES += bench/stock_ucc.cc bench/stock_ucc.h bench/ucc_peer.cc \
   bench/ucc_tables.h

@@ -21,7 +21,8 @@ void print_help() {
       "sheaf_bench [--summary] [--turns=N] [options below]\n"
       "  --summary  print only the closing tables\n"
       "  --turns=N  how often each contender is timed (default 15)\n"
-      "Names start with executors/, coding/, layouts/, aligned/, unaligned/, types/, ucc/ or, "
+      "Names start with executors/, coding/, custom/, tracing/, layouts/, aligned/, unaligned/, "
+      "types/, ucc/ or, "
       "under\n"
       "sheaf_run, component/. Then comes the back end.\n\n");
   benchmark::PrintDefaultHelp();
@@ -39,6 +40,7 @@ void register_all(std::list<Rig>* rigs) {
     Rig& rig = rigs->emplace_back(backend);
     register_executors(rig);
     register_coding(rig);
+    register_custom(rig);
     register_bandwidth(rig);
     register_layouts(rig);
 #ifdef SHEAF_UCC_LIBDIR

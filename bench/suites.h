@@ -18,6 +18,7 @@ inline std::vector<Shape> reduce_grid(sheaf_dtype_t dtype, sheaf_op_t op) {
 void register_layouts(Rig& rig);
 void register_bandwidth(Rig& rig);
 void register_coding(Rig& rig);
+void register_custom(Rig& rig);
 void register_executors(Rig& rig);
 // Only in a build with UCC.
 void register_ucc(Rig& rig);

@@ -22,3 +22,9 @@ examples_ucx_allreduce_ucx_allreduce_SOURCES = examples/program.c examples/progr
 examples_ucx_allreduce_ucx_allreduce_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CPPFLAGS) -I$(top_srcdir)/examples
 examples_ucx_allreduce_ucx_allreduce_LDADD = libsheaf.la $(UCX_LIBS)
 endif
+
+# It is built against an install, by a Makefile of its own.
+EXTRA_DIST += examples/custom_operator/Makefile examples/custom_operator/argmax.h \
+  examples/custom_operator/by_extern.cc examples/custom_operator/by_template.cc \
+  examples/custom_operator/definition.cc examples/custom_operator/main.c \
+  examples/custom_operator/rule.h

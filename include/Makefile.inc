@@ -2,7 +2,13 @@ pkginclude_HEADERS = include/sheaf/sheaf.h
 
 kerneldir = $(pkgincludedir)/kernel
 kernel_HEADERS = \
+  include/sheaf/kernel/annotate.h \
+  include/sheaf/kernel/call_noinline.h \
   include/sheaf/kernel/conversions-inl.h \
+  include/sheaf/kernel/custom.h \
+  include/sheaf/kernel/custom_device.h \
+  include/sheaf/kernel/custom_host.h \
+  include/sheaf/kernel/custom_kernels.h \
   include/sheaf/kernel/elements.h \
   include/sheaf/kernel/galois.h \
   include/sheaf/kernel/galois_pack.h \

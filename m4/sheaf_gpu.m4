@@ -121,3 +121,15 @@ AC_DEFUN([SHEAF_CHECK_HIP], [
   AC_SUBST([HIP_ROOT])
   SHEAF_CONCLUDE([hip], [HIP], [for$hip_targets, with $HIPCC])
 ])
+
+# NVTX is only headers, which come with CUDA. Sets NVTX_CPPFLAGS and nvtx_summary.
+AC_DEFUN([SHEAF_CHECK_NVTX], [
+  AC_ARG_WITH([nvtx], [AS_HELP_STRING([--with-nvtx=PREFIX], [where include/nvtx3 is @<:@in the CUDA toolkit@:>@])])
+  nvtx_summary="no: give --with-nvtx=PREFIX"
+  for sheaf_dir in "$with_nvtx" "$cuda_root" "$cuda_root"/targets/* "$CUDA_HOME" /usr/local/cuda /usr; do
+    AS_IF([test "$with_nvtx" != no && test -n "$sheaf_dir" && test -f "$sheaf_dir/include/nvtx3/nvToolsExt.h"],
+      [NVTX_CPPFLAGS="-DSHEAF_HAVE_NVTX -idirafter $sheaf_dir/include" nvtx_summary=yes
+       break])
+  done
+  AC_SUBST([NVTX_CPPFLAGS])
+])

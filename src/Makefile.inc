@@ -3,10 +3,12 @@ export_flags = -Wl,--version-script=$(exports_map)
 EXTRA_DIST += src/sheaf.map
 
 # The GPU modules include these too.
-core_headers = src/core/backend.h src/core/coding.h src/core/counters.h src/core/engine.h \
-  src/core/error.h src/core/patience.h src/core/stream.h src/core/task.h
+core_headers = src/core/backend.h src/core/coding.h src/core/counters.h src/core/custom.h \
+  src/core/engine.h src/core/error.h src/core/patience.h src/core/stream.h src/core/task.h \
+  src/core/trace.h
 
-# All but the SIMD coding kernels, which the tests build again with a model of GFNI.
+# All but the SIMD coding kernels, which the tests build again with a model of GFNI, and the reduce
+# calls, which the benchmarks build again without tracing.
 noinst_LTLIBRARIES += src/libmost.la
 src_libmost_la_SOURCES = \
   src/api/arithmetic.cc src/api/arithmetic.h \
@@ -14,16 +16,18 @@ src_libmost_la_SOURCES = \
   src/api/boundary.h \
   src/api/code.cc \
   src/api/coding.cc \
+  src/api/custom.cc src/api/custom.h \
   src/api/describe.h \
   src/api/executor.cc \
   src/api/memory.cc \
   src/api/plain.h \
   src/api/queries.cc \
-  src/api/reduce.cc \
   src/api/shards.cc src/api/shards.h \
   src/api/streams.cc \
+  src/api/traced.h \
   $(core_headers) \
   src/core/catalog.h \
+  src/core/custom.cc \
   src/core/float_mode.h \
   src/core/message_buffer.cc \
   src/core/settings.cc src/core/settings.h \
@@ -31,6 +35,7 @@ src_libmost_la_SOURCES = \
   src/cpu/backend.cc src/cpu/backend.h \
   src/cpu/coding.cc src/cpu/coding.h src/cpu/coding-inl.h \
   src/cpu/coding_steps-inl.h src/cpu/coding_verdicts-inl.h \
+  src/cpu/custom.cc src/cpu/custom.h \
   src/cpu/engine.cc src/cpu/engine.h \
   src/cpu/host_stream.cc src/cpu/host_stream.h \
   src/cpu/kernels.h \
@@ -49,12 +54,25 @@ src_libmost_la_SOURCES = \
   src/executor/process.cc src/executor/process.h \
   src/executor/queue.h \
   src/executor/queued_stream.cc src/executor/queued_stream.h
-src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
+src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) $(NVTX_CPPFLAGS)
+if TRACING
+src_libmost_la_SOURCES += \
+  src/api/traced.cc \
+  src/core/trace.cc \
+  src/core/trace_file.cc src/core/trace_file.h \
+  src/core/trace_tools.cc src/core/trace_tools.h
+endif
+
+noinst_LTLIBRARIES += src/libcoding.la src/libreduce.la
+src_libcoding_la_SOURCES = src/cpu/simd_coding.cc src/cpu/gfni.h
+src_libcoding_la_CPPFLAGS = $(src_libmost_la_CPPFLAGS)
+src_libreduce_la_SOURCES = src/api/reduce.cc
+common_libraries = src/liblisted.la src/libstrided.la src/libmost.la src/liberror.la
 
 lib_LTLIBRARIES = libsheaf.la
-libsheaf_la_SOURCES = src/cpu/simd_coding.cc src/cpu/gfni.h
-libsheaf_la_CPPFLAGS = $(src_libmost_la_CPPFLAGS)
-libsheaf_la_LIBADD = src/liblisted.la src/libstrided.la src/libmost.la src/liberror.la $(HWY_LIBS)
+libsheaf_la_SOURCES =
+nodist_EXTRA_libsheaf_la_SOURCES = link_as.cc
+libsheaf_la_LIBADD = $(common_libraries) src/libcoding.la src/libreduce.la $(HWY_LIBS)
 # The library stays after a dlclose, since an executor's threads may still be in it.
 libsheaf_la_LDFLAGS = -version-info 0:0:0 $(export_flags) -Wl,-z,nodelete
 EXTRA_libsheaf_la_DEPENDENCIES = $(exports_map)
@@ -68,9 +86,9 @@ simd_sources = src/cpu/simd_kernels.cc src/cpu/codecs-inl.h src/cpu/lanes-inl.h 
   src/cpu/loop-inl.h src/cpu/targets.h
 noinst_LTLIBRARIES += src/liblisted.la src/libstrided.la
 src_liblisted_la_SOURCES = $(simd_sources)
-src_liblisted_la_CPPFLAGS = $(libsheaf_la_CPPFLAGS) -DSHEAF_LAYOUT=Listed
+src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed
 src_libstrided_la_SOURCES = $(simd_sources)
-src_libstrided_la_CPPFLAGS = $(libsheaf_la_CPPFLAGS) -DSHEAF_LAYOUT=Strided
+src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 
 bin_PROGRAMS += sheaf_info
 sheaf_info_SOURCES = src/tools/sheaf_info.c

@@ -4,10 +4,10 @@ uninstalled_module_flags = $(module_flags) -rpath $(abs_builddir)/test
 
 # ---- An application's side of each GPU runtime, for the tests and benchmarks ----
 
-EXTRA_DIST += test/support/driver.cu test/support/driver.h
+EXTRA_DIST += test/support/driver.cu test/support/driver.h test/support/operators.h
 CLEANFILES += test/support/*.lo test/support/.libs/*.o
 test/support/driver.cuda.lo test/support/driver.hip.lo test/support/driver.sim.lo: \
-  test/support/driver.h
+  test/support/driver.h test/support/operators.h
 test/support/driver.%.lo: gpu_flags += -I$(top_srcdir)/test
 
 if HAVE_CUDA
@@ -37,7 +37,7 @@ check_LTLIBRARIES += test/libgfni_model.la
 test_libgfni_model_la_SOURCES = src/cpu/simd_coding.cc test/support/gfni_model.h
 test_libgfni_model_la_CPPFLAGS = $(test_cppflags) $(HWY_CFLAGS) \
   '-DSHEAF_GFNI_HEADER="support/gfni_model.h"'
-test_libgfni_model_la_LIBADD = $(libsheaf_la_LIBADD)
+test_libgfni_model_la_LIBADD = $(common_libraries) src/libreduce.la $(HWY_LIBS)
 test_libgfni_model_la_LDFLAGS = $(uninstalled_module_flags)
 endif
 
@@ -63,6 +63,7 @@ test_suite_test_SOURCES = \
   test/suite/capture.cc \
   test/suite/coding.cc \
   test/suite/coding_checks.cc \
+  test/suite/custom.cc \
   test/suite/executors.cc \
   test/suite/known_results.cc \
   test/suite/process.cc \
@@ -78,7 +79,7 @@ test_suite_test_LDADD = $(gtest_ldadd)
 test_suite_test_LDFLAGS = -no-install
 
 test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
-  test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/threads.cc
+  test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/registry.cc test/host/threads.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install
@@ -88,7 +89,8 @@ test_peers_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(ISAL_CPPFLAGS) $(JER
 test_peers_test_LDADD = $(gtest_ldadd) $(ISAL_LIBS) $(JERASURE_LIBS)
 test_peers_test_LDFLAGS = -no-install
 
-test_simulator_test_SOURCES = test/sim/engine_test.cc test/sim/fixture.h test/sim/simulator_test.cc
+test_simulator_test_SOURCES = test/sim/custom_test.cc test/sim/engine_test.cc \
+  test/sim/fixture.h test/sim/simulator_test.cc
 test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(sim_vendor)
 test_simulator_test_LDADD = $(gtest_ldadd) test/libsimulator.la
 test_simulator_test_LDFLAGS = -no-install
@@ -121,7 +123,8 @@ endif
 
 TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
-TESTS += test/scripts/ucx_allreduce.test
+TESTS += test/scripts/ucx_allreduce.test test/scripts/custom_operator.test \
+  test/machine_code/templates.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test
 endif

@@ -65,6 +65,7 @@ typedef enum {
   SHEAF_FLOAT64 = 13,
   SHEAF_COMPLEX64 = 14, /* two floats, the real part first */
   SHEAF_COMPLEX128 = 15,
+  SHEAF_CUSTOM = 0x10000, /* the element of an operator from sheaf_op_register */
   SHEAF_DTYPE_SENTINEL = 0x7fffffff
 } sheaf_dtype_t;
 
@@ -188,6 +189,35 @@ SHEAF_API sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_re
                                             double alpha);
 SHEAF_API sheaf_status_t sheaf_copy_batch(sheaf_executor_t* ex, const sheaf_copy_item_t* items,
                                           size_t n_items);
+
+/* ---- Operators of your own. Reduce with one as with any other, with the type SHEAF_CUSTOM and an
+ * alpha of 1.0. In C++, <sheaf/kernel/custom.h> makes its kernels and registers it. ---- */
+
+#define SHEAF_MAX_CUSTOM_OPS 4096
+#define SHEAF_MAX_ELEMENT_SIZE 4096
+#define SHEAF_MAX_OP_NAME 127
+
+typedef struct sheaf_kernels sheaf_kernels_t;
+
+typedef struct {
+  size_t size;      /* sizeof this struct, so that it can grow */
+  const char* name; /* for messages and traces; it is copied */
+  size_t element_size;
+  size_t element_alignment; /* a power of two up to 64, or 0 for none */
+  /* For the CPU, in the place of a kernel: results[i] = results[i] op next[i], for i < count. The
+   * two never overlap. Several threads may be in it at once. */
+  void (*combine)(void* results, const void* next, size_t count, void* context);
+  /* Unless NULL, called once the operator is released and no task needs `context` any more. That
+   * may be on an executor's thread. Neither callback may post to an executor or wait for one. */
+  void (*released)(void* context);
+  void* context;
+  const sheaf_kernels_t* kernels[8]; /* by back end; NULL where there are none */
+} sheaf_op_params_t;
+
+/* Kernels that were compiled with the headers of another version give SHEAF_ERR_UNSUPPORTED. */
+SHEAF_API sheaf_status_t sheaf_op_register(const sheaf_op_params_t* params, sheaf_op_t* op);
+/* Safe while posted work still uses the operator. */
+SHEAF_API sheaf_status_t sheaf_op_release(sheaf_op_t op);
 
 /* ---- Erasure coding: k data shards and m parity shards, of which any k restore the rest ---- */
 
@@ -336,7 +366,8 @@ SHEAF_API sheaf_status_t sheaf_cpu_isa(const char** name);
 /* How the CPU multiplies in erasure coding: "gfni" or "tables". */
 SHEAF_API sheaf_status_t sheaf_cpu_coding_method(const char** name);
 
-/* Lower-case names, such as "cuda", "bfloat16" and "sum". NULL for an unknown value. */
+/* Lower-case names, such as "cuda", "bfloat16" and "sum". NULL for an unknown value. The name of a
+ * registered operator lasts until that is released. */
 SHEAF_API const char* sheaf_backend_name(sheaf_backend_t backend);
 SHEAF_API const char* sheaf_dtype_name(sheaf_dtype_t dtype);
 SHEAF_API const char* sheaf_op_name(sheaf_op_t op);

@@ -1,5 +1,6 @@
 // The calls that post many tasks. Every item is checked before any is posted.
 #include "api/describe.h"
+#include "api/traced.h"
 
 using namespace sheaf;
 
@@ -17,9 +18,11 @@ class Scratch {
   std::unique_ptr<T[]> many_;
 };
 
-// `describe(item, &task)` checks one item.
+// `describe(item, &task)` checks one item. The last three are for a trace.
 template <class Item, class Describe>
-Status post_batch(Executor* executor, const Item* items, size_t n_items, Describe describe) {
+Status post_batch(Executor* executor, const Item* items, size_t n_items, Describe describe,
+                  [[maybe_unused]] const char* kind, [[maybe_unused]] unsigned dtype,
+                  [[maybe_unused]] unsigned op) {
   if (n_items > SHEAF_MAX_ITEMS) {
     return fail(SHEAF_ERR_INVALID_ARG, "n_items is %zu; it must be from 0 to %d", n_items,
                 SHEAF_MAX_ITEMS);
@@ -36,6 +39,7 @@ Status post_batch(Executor* executor, const Item* items, size_t n_items, Describ
   }
   if (tasks.count == 0) return api::health(executor);
 
+  SHEAF_TRACE_POST(executor, kind, tasks, dtype, op);
   // One task might overwrite another's list.
   Scratch<Task, kInlineTasks> room((copied_size(tasks) + sizeof(Task) - 1) / sizeof(Task));
   tasks = copy_tasks(tasks, room.data());
@@ -47,17 +51,18 @@ Status post_batch(Executor* executor, const Item* items, size_t n_items, Describ
 sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_reduce_item_t* items,
                                   size_t n_items, sheaf_dtype_t dtype, sheaf_op_t op,
                                   double alpha) {
-  Fold empty;  // for what all items share
-  SHEAF_TRY(api::describe_reduce(nullptr, Listed{}, 1, 0, dtype, op, alpha, &empty));
+  api::Operation operation;
+  Fold empty;  // so that even an empty batch checks alpha
+  SHEAF_TRY(operation.take(ex, dtype, op, alpha));
+  SHEAF_TRY(operation.describe(nullptr, Listed{}, 1, 0, &empty));
   const auto describe = [&](const sheaf_reduce_item_t& item, Task* task) {
     const Listed sources{item.srcs};
     SHEAF_TRY(api::check_n_srcs(item.n_srcs));
-    SHEAF_TRY(api::describe_reduce(item.dst, sources, item.n_srcs, item.count, dtype, op, alpha,
-                                   &task->fold));
+    SHEAF_TRY(operation.describe(item.dst, sources, item.n_srcs, item.count, &task->fold));
     if (item.count != 0) *task = make_task(task->fold, sources);
     return SHEAF_OK;
   };
-  return guarded([&] { return post_batch(ex, items, n_items, describe); });
+  return guarded([&] { return post_batch(ex, items, n_items, describe, "reduce", dtype, op); });
 }
 
 sheaf_status_t sheaf_copy_batch(sheaf_executor_t* ex, const sheaf_copy_item_t* items,
@@ -65,5 +70,7 @@ sheaf_status_t sheaf_copy_batch(sheaf_executor_t* ex, const sheaf_copy_item_t* i
   const auto describe = [](const sheaf_copy_item_t& item, Task* task) {
     return api::describe_copy(item.dst, item.src, item.bytes, task);
   };
-  return guarded([&] { return post_batch(ex, items, n_items, describe); });
+  return guarded([&] {
+    return post_batch(ex, items, n_items, describe, "copy", SHEAF_UINT8, SHEAF_OP_SENTINEL);
+  });
 }

@@ -1,5 +1,6 @@
 // The calls that post coding tasks.
 #include "api/shards.h"
+#include "api/traced.h"
 #include "erasure/code.h"
 
 using namespace sheaf;
@@ -27,7 +28,8 @@ Coding describe(const Plan& plan, Effect effect, const Shards& shards,
           shards.stripes, shards.stripe_stride, nullptr};
 }
 
-Status post(Executor* executor, const Coding& task) {
+Status post(Executor* executor, const Coding& task, [[maybe_unused]] const char* kind) {
+  SHEAF_TRACE_POST(executor, task, kind);
   return api::on_stream(executor, [&](auto& stream) { return stream.code(task); });
 }
 
@@ -41,7 +43,7 @@ Status check_all(const Shards& shards, size_t first_output) {
 Status encode(Executor* executor, const Code& code, const Shards& shards) {
   if (is_empty(shards)) return api::health(executor);
   SHEAF_TRY(check_all(shards, code.k()));
-  return post(executor, describe(code.encoding(), Effect::kStore, shards, shards.at));
+  return post(executor, describe(code.encoding(), Effect::kStore, shards, shards.at), "encode");
 }
 
 // A shard that is lost and not wanted is NULL.
@@ -64,7 +66,7 @@ Status reconstruct(Executor* executor, const Code& code, const Shards& shards,
   size_t count = 0;
   for (const uint8_t shard : plan->inputs) pointers[count++] = shards.at[shard];
   for (const uint8_t shard : plan->outputs) pointers[count++] = shards.at[shard];
-  return post(executor, describe(*plan, Effect::kStore, shards, pointers));
+  return post(executor, describe(*plan, Effect::kStore, shards, pointers), "reconstruct");
 }
 
 // Multiplies each input by one column of the matrix.
@@ -90,7 +92,7 @@ Status apply_column(Executor* executor, const Code* code, unsigned index, Effect
   task.n_inputs = kInputs;
   task.first_column = index;
   task.column_step = 0;
-  return post(executor, task);
+  return post(executor, task, kInputs == 1 ? "accumulate" : "update");
 }
 
 Status examine(Executor* executor, const Code& code, Effect effect, Shards& shards,
@@ -106,7 +108,7 @@ Status examine(Executor* executor, const Code& code, Effect effect, Shards& shar
   std::fill(shards.at + shards.count, shards.at + code.k() + code.m(), nullptr);  // if len is 0
   Coding task = describe(code.encoding(), effect, shards, shards.at);
   task.verdicts = verdicts;
-  return post(executor, task);
+  return post(executor, task, effect == Effect::kLocate ? "locate" : "verify");
 }
 
 }  // namespace

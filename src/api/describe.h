@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "api/arithmetic.h"
-#include "api/boundary.h"
+#include "api/custom.h"
 
 namespace sheaf::api {
 
@@ -89,24 +89,49 @@ inline Status check_sources(const Payloads& rules, const Fold& fold, const Strid
   return SHEAF_OK;
 }
 
-// `n_sources` is checked already.
-template <class Sources>
-[[gnu::always_inline]] inline Status describe_reduce(void* dst, const Sources& sources,
-                                                     size_t n_sources, size_t count, unsigned dtype,
-                                                     unsigned op, double alpha, Fold* fold) {
-  *fold = {static_cast<uint8_t*>(dst), 0, static_cast<uint32_t>(n_sources), 0, {}};
-  SHEAF_TRY(plan_arithmetic(dtype, op, alpha, fold));
-  if (count == 0) return SHEAF_OK;
-
-  const catalog::Type& type = catalog::kTypes[dtype];
-  if (__builtin_mul_overflow(count, type.size, &fold->bytes) || fold->bytes > PTRDIFF_MAX) {
-    return fail(SHEAF_ERR_INVALID_ARG, "count is %zu; its size in bytes overflows above %zu for %s",
-                count, static_cast<size_t>(PTRDIFF_MAX) / type.size, type.name);
+// A call's type, operator and alpha. It holds a user's operator meanwhile.
+class Operation {
+ public:
+  Status take(Executor* executor, unsigned dtype, unsigned op, double alpha) {
+    op_ = op;
+    alpha_ = alpha;
+    if (!is_custom(dtype, op)) {
+      if (catalog::find_kernel(dtype, op) == catalog::kNoKernel) return refuse_pair(dtype, op);
+      dtype_ = dtype;
+      type_ = catalog::kTypes[dtype];
+      return SHEAF_OK;
+    }
+    SHEAF_TRY(take_operator(executor, dtype, op, alpha, &pin_));
+    const custom::Operator& own = pin_.get();
+    type_ = {own.name, own.element_size, own.element_alignment, false, {}};
+    return SHEAF_OK;
   }
-  const Payloads rules(type, *fold);
-  SHEAF_TRY(rules.check(dst, "dst"));
-  return check_sources(rules, *fold, sources);
-}
+
+  // `n_sources` is checked already.
+  template <class Sources>
+  Status describe(void* dst, const Sources& sources, size_t n_sources, size_t count,
+                  Fold* fold) const {
+    *fold = {static_cast<uint8_t*>(dst), 0, static_cast<uint32_t>(n_sources), pin_.reduction(), {}};
+    if (!custom::is_custom(*fold)) SHEAF_TRY(plan_arithmetic(dtype_, op_, alpha_, fold));
+    if (count == 0) return SHEAF_OK;
+
+    if (__builtin_mul_overflow(count, type_.size, &fold->bytes) || fold->bytes > PTRDIFF_MAX) {
+      return fail(SHEAF_ERR_INVALID_ARG,
+                  "count is %zu; its size in bytes overflows above %zu for %s", count,
+                  static_cast<size_t>(PTRDIFF_MAX) / type_.size, type_.name);
+    }
+    const Payloads rules(type_, *fold);
+    SHEAF_TRY(rules.check(dst, "dst"));
+    return check_sources(rules, *fold, sources);
+  }
+
+ private:
+  catalog::Type type_{};
+  unsigned dtype_ = 0;
+  unsigned op_ = 0;
+  double alpha_ = 1;
+  custom::Pin pin_;
+};
 
 inline Status check_n_srcs(size_t n_srcs) {
   if (n_srcs >= 1 && n_srcs <= SHEAF_MAX_SOURCES) return SHEAF_OK;

@@ -11,25 +11,6 @@ namespace {
 constexpr unsigned kMostWorkers = 1024;
 constexpr unsigned kDeepestQueue = 1U << 20;
 
-// A program built against a later header may pass a longer struct, if it leaves the new fields 0.
-template <class Struct>
-Status check_size(const Struct* given, const char* name) {
-  constexpr size_t kLargest = 4096;  // anything beyond was never set
-  SHEAF_TRY(api::require(given, name));
-  if (given->size < sizeof *given || given->size > kLargest) {
-    return fail(SHEAF_ERR_INVALID_ARG, "%s->size is %zu; it must be sizeof *%s, here %zu", name,
-                given->size, name, sizeof *given);
-  }
-  const auto* bytes = reinterpret_cast<const unsigned char*>(given);
-  for (size_t i = sizeof *given; i < given->size; ++i) {
-    if (bytes[i] == 0) continue;
-    return fail(SHEAF_ERR_INVALID_ARG,
-                "%s->size is %zu, and byte %zu is not 0; this release knows only %zu bytes", name,
-                given->size, i, sizeof *given);
-  }
-  return SHEAF_OK;
-}
-
 // A C caller can store any int in an enum, which C++ may not read as one.
 template <class Enum>
 int value_of(const Enum& field) {
@@ -76,7 +57,7 @@ Status check_fields(const sheaf_executor_params_t& params) {
 }  // namespace
 
 sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params, sheaf_executor_t** ex) {
-  SHEAF_TRY(check_size(params, "params"));
+  SHEAF_TRY(api::check_size(params, "params"));
   SHEAF_TRY(api::require(ex, "ex"));
   SHEAF_TRY(check_fields(*params));
   return guarded([&] { return Executor::create(*params, ex); });
@@ -88,7 +69,7 @@ sheaf_status_t sheaf_executor_destroy(sheaf_executor_t* ex) {
 
 sheaf_status_t sheaf_executor_counters(const sheaf_executor_t* ex, sheaf_counters_t* counters) {
   SHEAF_TRY(api::require(ex, "ex"));
-  SHEAF_TRY(check_size(counters, "counters"));
+  SHEAF_TRY(api::check_size(counters, "counters"));
   SHEAF_TRY(ex->health());
   const Counters& counts = ex->counters();
   counters->tasks = counts.tasks.get();

@@ -64,7 +64,11 @@ const char* sheaf_dtype_name(sheaf_dtype_t dtype) {
   return type != nullptr ? type->name : nullptr;
 }
 
-const char* sheaf_op_name(sheaf_op_t op) { return catalog::op_name(op); }
+const char* sheaf_op_name(sheaf_op_t op) {
+  const unsigned id = op;
+  custom::Pin pin;
+  return pin.take(id) ? pin.get().name : catalog::op_name(id);
+}
 
 size_t sheaf_dtype_size(sheaf_dtype_t dtype) {
   const catalog::Type* type = catalog::find_type(dtype);
@@ -72,7 +76,9 @@ size_t sheaf_dtype_size(sheaf_dtype_t dtype) {
 }
 
 int sheaf_op_supported(sheaf_dtype_t dtype, sheaf_op_t op) {
-  return catalog::find_kernel(dtype, op) != catalog::kNoKernel ? 1 : 0;
+  const unsigned type = dtype;
+  if (type == SHEAF_CUSTOM) return custom::Pin().take(op) ? 1 : 0;
+  return catalog::find_kernel(type, op) != catalog::kNoKernel ? 1 : 0;
 }
 
 const char* sheaf_status_string(sheaf_status_t status) {

@@ -1,6 +1,7 @@
 // The calls that post one task.
 #include "api/describe.h"
 #include "api/plain.h"
+#include "api/traced.h"
 
 using namespace sheaf;
 
@@ -15,41 +16,48 @@ template <class Sources>
 template <class Sources>
 [[gnu::always_inline]] inline Status post(Executor* executor, const Fold& fold,
                                           const Sources& sources) {
-  if (fold.bytes == 0) return api::health(executor);
   return executor == nullptr ? cpu::fold_here(fold, sources) : post_to(*executor, fold, sources);
 }
 
-[[gnu::noinline]] Status check_and_post(Executor* ex, void* dst, const void* const* srcs,
-                                        size_t n_srcs, size_t count, unsigned dtype, unsigned op,
-                                        double alpha) {
-  SHEAF_TRY(api::check_n_srcs(n_srcs));
-  const Listed sources{srcs};
-  Fold fold;
-  SHEAF_TRY(api::describe_reduce(dst, sources, n_srcs, count, dtype, op, alpha, &fold));
-  return post(ex, fold, sources);
+Status check_count(const Listed&, size_t n_sources) { return api::check_n_srcs(n_sources); }
+
+Status check_count(const Strided&, size_t n_sources) {
+  if (n_sources - 1 < SHEAF_MAX_SOURCES) return SHEAF_OK;
+  return fail(SHEAF_ERR_INVALID_ARG, "n_src2 is %zu; it must be from 0 to %d", n_sources - 1,
+              SHEAF_MAX_SOURCES - 1);
 }
 
-[[gnu::noinline]] Status check_and_post(Executor* ex, void* dst, const Strided& sources,
-                                        size_t n_src2, size_t count, unsigned dtype, unsigned op,
+template <class Sources>
+[[gnu::noinline]] Status check_and_post(Executor* ex, void* dst, const Sources& sources,
+                                        size_t n_sources, size_t count, unsigned dtype, unsigned op,
                                         double alpha) {
-  if (n_src2 >= SHEAF_MAX_SOURCES) {
-    return fail(SHEAF_ERR_INVALID_ARG, "n_src2 is %zu; it must be from 0 to %d", n_src2,
-                SHEAF_MAX_SOURCES - 1);
-  }
+  api::Operation operation;
+  Task task{};
+  SHEAF_TRY(check_count(sources, n_sources));
+  SHEAF_TRY(operation.take(ex, dtype, op, alpha));
+  SHEAF_TRY(operation.describe(dst, sources, n_sources, count, &task.fold));
+  if (count == 0) return api::health(ex);
+  SHEAF_TRACE_POST(ex, "reduce", Tasks{&task, 1}, dtype, op);
+  return api::on_stream(ex, [&](Stream& stream) { return stream.reduce(task.fold, sources); });
+}
+
+template <class Sources>
+[[gnu::always_inline]] inline Status reduce(Executor* ex, void* dst, const Sources& sources,
+                                            size_t n_sources, size_t count, unsigned dtype,
+                                            unsigned op, double alpha) {
   Fold fold;
-  SHEAF_TRY(api::describe_reduce(dst, sources, n_src2 + 1, count, dtype, op, alpha, &fold));
-  return post(ex, fold, sources);
+  if (SHEAF_TRACED(!trace::may_be_on() &&)
+          api::describe_plain(dst, sources, n_sources, count, dtype, op, alpha, &fold)) {
+    return post(ex, fold, sources);
+  }
+  return check_and_post(ex, dst, sources, n_sources, count, dtype, op, alpha);
 }
 
 }  // namespace
 
 sheaf_status_t sheaf_reduce(sheaf_executor_t* ex, void* dst, const void* const* srcs, size_t n_srcs,
                             size_t count, sheaf_dtype_t dtype, sheaf_op_t op, double alpha) {
-  const Listed sources{srcs};
-  Fold fold;
-  return api::describe_plain(dst, sources, n_srcs, count, dtype, op, alpha, &fold)
-             ? post(ex, fold, sources)
-             : check_and_post(ex, dst, srcs, n_srcs, count, dtype, op, alpha);
+  return reduce(ex, dst, Listed{srcs}, n_srcs, count, dtype, op, alpha);
 }
 
 sheaf_status_t sheaf_reduce_strided(sheaf_executor_t* ex, void* dst, const void* src1,
@@ -57,14 +65,13 @@ sheaf_status_t sheaf_reduce_strided(sheaf_executor_t* ex, void* dst, const void*
                                     sheaf_dtype_t dtype, sheaf_op_t op, double alpha) {
   const Strided sources{static_cast<const uint8_t*>(src1), static_cast<const uint8_t*>(src2),
                         stride};
-  Fold fold;
-  return api::describe_plain(dst, sources, n_src2 + 1, count, dtype, op, alpha, &fold)
-             ? post(ex, fold, sources)
-             : check_and_post(ex, dst, sources, n_src2, count, dtype, op, alpha);
+  return reduce(ex, dst, sources, n_src2 + 1, count, dtype, op, alpha);
 }
 
 sheaf_status_t sheaf_copy(sheaf_executor_t* ex, void* dst, const void* src, size_t bytes) {
   Task task;
   SHEAF_TRY(api::describe_copy(dst, src, bytes, &task));
+  if (bytes == 0) return api::health(ex);
+  SHEAF_TRACE_POST(ex, "copy", Tasks{&task, 1}, SHEAF_UINT8, SHEAF_OP_SENTINEL);
   return post(ex, task.fold, task.strided);
 }

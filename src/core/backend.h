@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/counters.h"
+#include "core/custom.h"
 #include "core/engine.h"
 #include "core/stream.h"
 
@@ -23,6 +24,8 @@ class Backend {
   virtual Status create_event(int device, std::unique_ptr<Event>* event) const = 0;
   virtual Status create_gate(int device, void* native_stream,
                              std::unique_ptr<Gate>* gate) const = 0;
+  // Before an operator's first task on that device.
+  virtual Status prepare(int device, const custom::Operator& op) const = 0;
 
  protected:
   ~Backend() = default;
@@ -32,6 +35,11 @@ class Backend {
 struct HostServices {
   unsigned version;  // SHEAF_VERSION. It stays first: the rest may change between releases.
   char* (*message_buffer)();
+  const custom::Operator& (*custom_operator)(uint32_t reduction);
+#ifndef SHEAF_NO_TRACING
+  const trace::Label& (*current_label)();
+  void (*record_resident)(const trace::Label&, Duration took);
+#endif
 };
 
 // A module's one export. It returns nullptr to a library of another version.

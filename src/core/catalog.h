@@ -67,7 +67,7 @@ constexpr size_t kOpCount = kOperators.names.size();
 
 struct Type {
   const char* name;
-  uint8_t size;
+  uint16_t size;
   uint8_t alignment;
   bool is_integer;
   std::array<uint8_t, kOpCount> kernels;  // by operator: a position in Reductions, or kNoKernel

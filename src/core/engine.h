@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stream.h"
+#include "core/trace.h"
 
 namespace sheaf {
 
@@ -11,6 +12,7 @@ struct EngineOptions {
   bool resident;
   Duration resident_idle;
   Duration resident_lifetime;
+  SHEAF_TRACED(bool is_traced = false;)
 };
 
 // Takes work in order. `reached` is the ticket that is done once that work is, and never falls.

@@ -7,7 +7,6 @@
 #include <cstring>
 
 namespace sheaf {
-namespace {
 
 // Not strcasecmp, whose answer depends on the application's locale.
 bool matches(const char* value, const char* lower_case) {
@@ -17,8 +16,6 @@ bool matches(const char* value, const char* lower_case) {
   }
   return *lower_case == '\0';
 }
-
-}  // namespace
 
 const char* read_setting(const char* variable) {
   const char* value = secure_getenv(variable);

@@ -8,6 +8,9 @@ namespace sheaf {
 // The value of `variable`, or nullptr if it is unset or empty, or the program is set-user-ID.
 const char* read_setting(const char* variable);
 
+// Whether a value is that choice, whatever its letter case.
+bool matches(const char* value, const char* lower_case);
+
 // Finds the value of `variable` among `choices`, whatever its letter case. The default is the
 // first.
 Status read_choice(const char* variable, const char* const* choices, size_t n_choices,

@@ -35,6 +35,22 @@ auto with_sources(const Task& task, Action action) {
   return task.list != nullptr ? action(Listed{task.list}) : action(task.strided);
 }
 
+// A task's sources, for the kernels that take either layout.
+class EitherLayout {
+ public:
+  explicit EitherLayout(const Task& task)
+      : task_(task), pair_{task.strided.first, task.strided.rest} {}
+
+  kernel::ListedThenStrided get() const {
+    if (task_.list != nullptr) return {task_.list, task_.fold.n_sources - 1, 0};
+    return {pair_, 1, task_.strided.stride};
+  }
+
+ private:
+  const Task& task_;
+  const void* pair_[2];
+};
+
 struct Tasks {
   const Task* begin() const { return first; }
   const Task* end() const { return first + count; }

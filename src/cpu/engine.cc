@@ -1,5 +1,7 @@
 #include "cpu/engine.h"
 
+#include <numeric>
+
 #include "cpu/host_stream.h"
 #include "cpu/machine.h"
 #include "cpu/workers.h"
@@ -11,7 +13,7 @@ namespace {
 constexpr size_t kPieceTraffic = 256 << 10;
 // Several to a thread, so that one that starts late or runs slowly holds up no other for long.
 constexpr size_t kPiecesPerThread = 16;
-// A multiple of every element's size, and of a cache line.
+// A multiple of every built-in element's size, and of a cache line.
 constexpr size_t kPieceAlignment = 256;
 
 size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
@@ -26,7 +28,11 @@ class HostEngine final : public Engine {
   Status attach() override { return SHEAF_OK; }
 
   Status run(const Task& task, Ticket reached, bool) override {
-    with_sources(task, [&](const auto& sources) { fold(task.fold, sources); });
+    if (custom::is_custom(task.fold)) {
+      fold_with_operator(task);
+    } else {
+      with_sources(task, [&](const auto& sources) { fold(task.fold, sources); });
+    }
     done_ = reached;
     return SHEAF_OK;
   }
@@ -60,14 +66,25 @@ class HostEngine final : public Engine {
     });
   }
 
+  void fold_with_operator(const Task& whole) {
+    const auto fold_piece = [&](size_t start, size_t end) {
+      Task part = whole;
+      part.fold.bytes = end;
+      fold_custom(part, start);
+    };
+    const size_t element = custom::of(whole.fold.reduction).element_size;
+    share(whole.fold.bytes, whole.fold.n_sources + 1, fold_piece,
+          std::lcm(kPieceAlignment, element));
+  }
+
   // Calls `work(start, end)` on pieces that cover `bytes`, in each of so many buffers.
   template <class Work>
-  void share(size_t bytes, size_t buffers, const Work& work) {
+  void share(size_t bytes, size_t buffers, const Work& work, size_t alignment = kPieceAlignment) {
     const size_t wanted = bytes * buffers / kPieceTraffic;
     if (wanted < 2 || workers_.size() == 0) return work(0, bytes);
 
     const size_t most = std::min(wanted, (workers_.size() + 1) * kPiecesPerThread);
-    const size_t piece_bytes = divide_up(bytes, most * kPieceAlignment) * kPieceAlignment;
+    const size_t piece_bytes = divide_up(bytes, most * alignment) * alignment;
     const size_t pieces = divide_up(bytes, piece_bytes);
     if (pieces > 1) counters_.split_tasks.add();
     workers_.run(pieces, [&](size_t piece) {

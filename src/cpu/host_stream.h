@@ -4,6 +4,7 @@
 #include "core/counters.h"
 #include "core/float_mode.h"
 #include "core/stream.h"
+#include "cpu/custom.h"
 #include "cpu/machine.h"
 
 namespace sheaf::cpu {
@@ -15,14 +16,19 @@ template <class Sources>
   const Machine& chosen = machine();
   SHEAF_TRY(chosen.bad_setting.report());
   const DefaultFloatMode mode;
-  chosen.kernels(Sources{})[fold.reduction](fold, sources, 0, chosen.traffic(fold, sources));
+  if (custom::is_custom(fold)) {
+    fold_custom(make_task(fold, sources), 0);
+  } else {
+    chosen.kernels(Sources{})[fold.reduction](fold, sources, 0, chosen.traffic(fold, sources));
+  }
   return SHEAF_OK;
 }
 
 template <class Sources>
 [[gnu::always_inline]] inline Status run_kernel(const Fold& fold, const Sources& sources) {
   const Machine* chosen = usable_machine.load(std::memory_order_acquire);
-  if (chosen == nullptr || chosen->may_stream(fold) || !DefaultFloatMode::is_in_force()) {
+  if (chosen == nullptr || custom::is_custom(fold) || chosen->may_stream(fold) ||
+      !DefaultFloatMode::is_in_force()) {
     return run_any_kernel(fold, sources);
   }
   chosen->kernels(Sources{})[fold.reduction](fold, sources, 0, Traffic::kCached);

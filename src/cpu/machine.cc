@@ -67,6 +67,7 @@ Status choose_isa(Machine* machine) {
     }
     if (wanted == 0 || wanted == i) {
       machine->isa = kIsaNames[i];
+      machine->has_avx2 = target == HWY_AVX2 || target == HWY_AVX3;
       machine->listed = scalar ? &scalar_kernels(Listed{}) : simd_kernels(Listed{}, target);
       machine->strided = scalar ? &scalar_kernels(Strided{}) : simd_kernels(Strided{}, target);
       return choose_coding(target, machine);

@@ -31,6 +31,7 @@ struct Machine {
   const KernelTable<Listed>* listed = nullptr;
   const KernelTable<Strided>* strided = nullptr;
   CodingKernel coding = nullptr;
+  bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;
   size_t streaming_bytes = 0;  // a task that touches at least this much goes around the caches
   KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing

@@ -75,7 +75,8 @@ class Module {
       // glibc keeps this message per thread. NOLINTNEXTLINE(concurrency-mt-unsafe)
       return fail(SHEAF_ERR_NO_DEVICE, "the %s back end does not load: %s", name, dlerror());
     }
-    static constexpr HostServices kServices{SHEAF_VERSION, &message_buffer};
+    static constexpr HostServices kServices{SHEAF_VERSION, &message_buffer, &custom::of,
+                                            SHEAF_TRACED(&trace::current, &trace::record_resident)};
     backend_ = reinterpret_cast<ModuleEntry>(entry)(&kServices);
     if (backend_ != nullptr) return SHEAF_OK;
     return fail(SHEAF_ERR_NO_DEVICE, "the %s back end, %s, is from another version of Sheaf", name,

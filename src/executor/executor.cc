@@ -26,11 +26,13 @@ Status Executor::create(const sheaf_executor_params_t& params, Executor** execut
 Status Executor::open(const sheaf_executor_params_t& params) {
   device_ = params.device;
   SHEAF_TRY(find_device(params.backend, &device_, &backend_));
-  const bool is_direct = params.mode == SHEAF_MODE_DIRECT;
-  if (!is_direct || params.backend != SHEAF_CPU) process_.emplace();
-  if (is_direct) return backend_->open_stream(device_, params.stream, counters_, &stream_);
+  backend_id_ = params.backend;
+  is_direct_ = params.mode == SHEAF_MODE_DIRECT;
+  if (!is_direct_ || params.backend != SHEAF_CPU) process_.emplace();
+  if (is_direct_) return backend_->open_stream(device_, params.stream, counters_, &stream_);
 
   EngineOptions options{device_, params.workers, params.mode == SHEAF_MODE_PERSISTENT, {}, {}};
+  SHEAF_TRACED(SHEAF_TRY(trace::start(&options.is_traced)));
   if (options.resident) {
     SHEAF_TRY(read_microseconds("SHEAF_RESIDENT_IDLE_US", 1000, &options.resident_idle));
     SHEAF_TRY(read_microseconds("SHEAF_RESIDENT_LIFETIME_US", 20'000, &options.resident_lifetime));
@@ -54,6 +56,15 @@ Status Executor::release(void* memory) {
   const Status status = note(stream_->release(memory));
   SHEAF_TRY(health());
   return status;
+}
+
+Status Executor::prepare(const custom::Pin& op) {
+  SHEAF_TRY(health());
+  const uint64_t bit = device_ < 64 ? uint64_t{1} << device_ : 0;
+  if ((op.ready_devices(backend_id_) & bit) != 0) return SHEAF_OK;
+  SHEAF_TRY(note(backend_->prepare(device_, op.get())));
+  op.ready_devices(backend_id_) |= bit;
+  return SHEAF_OK;
 }
 
 Status Executor::create_event(std::unique_ptr<Event>* event) const {

@@ -33,6 +33,11 @@ struct sheaf_executor {
   Status create_event(std::unique_ptr<sheaf::Event>* event) const;
   Status create_gate(void* native_stream, std::unique_ptr<sheaf::Gate>* gate) const;
 
+  // Makes sure, once for each device, that a user's operator can run here.
+  Status prepare(const sheaf::custom::Pin& op);
+
+  sheaf_backend_t backend_id() const { return backend_id_; }
+  bool is_direct() const { return is_direct_; }
   const sheaf::Counters& counters() const { return counters_; }
 
  private:
@@ -41,7 +46,9 @@ struct sheaf_executor {
   Status note(Status status) { return status == SHEAF_ERR_DEVICE ? failure_.keep(status) : status; }
 
   const sheaf::Backend* backend_ = nullptr;
+  sheaf_backend_t backend_id_ = SHEAF_CPU;
   int device_ = 0;
+  bool is_direct_ = true;
   std::optional<sheaf::ProcessStamp> process_;  // absent where a child of fork can carry on
   sheaf::Failure failure_;
   sheaf::Counters counters_;

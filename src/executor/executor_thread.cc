@@ -14,6 +14,13 @@ size_t bytes_read(const Queue::Entry& entry) {
   return bytes;
 }
 
+// The tasks of an entry share one operator.
+void let_go_of_operator(const Queue::Entry& entry) {
+  if (entry.event != nullptr || entry.coding != nullptr) return;
+  const Fold& fold = entry.tasks.first->fold;
+  if (custom::is_custom(fold)) custom::let_go(fold.reduction);
+}
+
 }  // namespace
 
 // ---- On other threads ----
@@ -35,6 +42,8 @@ ExecutorThread::~ExecutorThread() {
   paused_ = false;
   posted_.notify();
   if (thread_.joinable()) thread_.join();
+  // What a failure has left in the queue.
+  for (; queue_.peek(taken_) != nullptr; ++taken_) let_go_of_operator(queue_.entry(taken_));
 }
 
 Status ExecutorThread::wait_until_done(Ticket ticket, Duration most) {
@@ -131,17 +140,32 @@ Status ExecutorThread::take(Queue::Entry& entry, Round* round) {
   if (entry.event != nullptr) {
     SHEAF_TRY(engine_.follow(*entry.event, taken_ + 1, may_defer()));
     entry.event.reset();
-  } else if (entry.coding != nullptr) {
+    return SHEAF_OK;
+  }
+  SHEAF_TRACED(trace::Range running;
+               if (const trace::Handover* wait = queue_.range(taken_)) begin_run(*wait, &running));
+  if (entry.coding != nullptr) {
     SHEAF_TRY(engine_.run(entry.coding->get(), taken_ + 1, may_defer()));
     round->tasks += 1;
     round->bytes_written += entry.coding->get().bytes_written();
     entry.coding.reset();
   } else {
     SHEAF_TRY(take_tasks(entry.tasks, round));
+    let_go_of_operator(entry);
     if (entry.spill != nullptr) entry.spill.reset();
   }
   return SHEAF_OK;
 }
+
+#ifndef SHEAF_NO_TRACING
+// Work that the engine has deferred is offered again and again, and gets one range for its first
+// try.
+void ExecutorThread::begin_run(const trace::Handover& wait, trace::Range* running) const {
+  if (deferred_) return trace::resume(wait.label);
+  trace::take_over(wait);
+  running->begin(trace::Stage::kRun, wait.label);
+}
+#endif
 
 // Goes on from where the engine last deferred.
 Status ExecutorThread::take_tasks(Tasks tasks, Round* round) {

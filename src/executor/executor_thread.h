@@ -48,6 +48,7 @@ class ExecutorThread final : Pausable {
   Status take_round(size_t most_bytes, bool* moved);
   bool may_defer() const { return taken_ >= hurry_until_; }
   Status take(Queue::Entry& entry, Round* round);
+  SHEAF_TRACED(void begin_run(const trace::Handover& wait, trace::Range* running) const;)
   Status take_tasks(Tasks tasks, Round* round);
   Status report_progress(bool* moved);
   void sleep(Duration nap);

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/stream.h"
+#include "core/trace.h"
 
 namespace sheaf {
 
@@ -41,6 +42,14 @@ class Queue {
         done_(start) {
     for (size_t i = 0; i <= mask_; ++i) slots_[i].stamp.store(start, std::memory_order_relaxed);
   }
+
+#ifndef SHEAF_NO_TRACING
+  void keep_ranges() { ranges_.reset(new trace::Handover[mask_ + 1]); }
+  // The range of that entry's wait, or nullptr while tracing is off.
+  SHEAF_WRAPPER trace::Handover* range(uint64_t position) {
+    return ranges_ != nullptr ? &ranges_[position & mask_] : nullptr;
+  }
+#endif
 
   size_t depth() const { return depth_; }
   // Both are seq_cst, as Signal asks. `done` acquires the results that `set_done` released.
@@ -112,6 +121,7 @@ class Queue {
   const size_t mask_;
   const std::unique_ptr<Room[]> rooms_;
   const std::unique_ptr<Slot[]> slots_;  // after the rooms, since an entry may own what is in one
+  SHEAF_TRACED(std::unique_ptr<trace::Handover[]> ranges_;)
 
   alignas(kFalseSharingBytes) std::atomic<uint64_t> tail_;
   std::atomic<uint64_t> limit_;  // the first position known to be beyond the depth

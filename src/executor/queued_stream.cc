@@ -17,7 +17,10 @@ class QueuedStream final : public Stream {
         queue_(params.queue_depth != 0 ? params.queue_depth : kDefaultDepth),
         thread_(queue_, *engine_, counters, failure) {}
 
-  Status start(sheaf_backend_t backend) { return thread_.start(backend); }
+  Status start(sheaf_backend_t backend) {
+    SHEAF_TRACED(if (trace::may_be_on()) queue_.keep_ranges());
+    return thread_.start(backend);
+  }
 
   Status reduce(const Fold& fold, const Listed& sources) override {
     const Task task = make_task(fold, sources);
@@ -34,7 +37,7 @@ class QueuedStream final : public Stream {
     SHEAF_TRY(claim(&position));
     queue_.entry(position).coding.reset(new (queue_.room(position, sizeof(OwnedCoding)))
                                             OwnedCoding(task));
-    publish(position);
+    publish_work(position);
     return SHEAF_OK;
   }
 
@@ -91,7 +94,8 @@ class QueuedStream final : public Stream {
     Queue::Entry& entry = queue_.entry(position);
     entry.tasks = copy_tasks(tasks, spill != nullptr ? spill.get() : queue_.room(position, bytes));
     if (spill != nullptr) entry.spill = std::move(spill);
-    publish(position);
+    if (custom::is_custom(tasks.first->fold)) custom::retain(tasks.first->fold.reduction);
+    publish_work(position);
     return SHEAF_OK;
   }
 
@@ -111,6 +115,11 @@ class QueuedStream final : public Stream {
       SHEAF_TRY(status);
     } while (!queue_.try_claim(position));
     return SHEAF_OK;
+  }
+
+  void publish_work(uint64_t position) {
+    SHEAF_TRACED(if (trace::Handover* range = queue_.range(position)) trace::hand_over(range));
+    publish(position);
   }
 
   void publish(uint64_t position) {

@@ -7,6 +7,7 @@ gpu_sources = \
   src/gpu/launch_long_list.cu \
   src/gpu/coding.cu \
   src/gpu/checkpoints.cu \
+  src/gpu/custom.cu \
   src/gpu/engine.cu \
   src/gpu/event.cu \
   src/gpu/gate.cu \
@@ -20,7 +21,7 @@ gpu_sources = \
   src/gpu/runtime.cu \
   src/gpu/stream.cu
 gpu_headers = src/gpu/checkpoints.h src/gpu/coding.h src/gpu/coding_kernel.h \
-  src/gpu/engine.h src/gpu/event.h src/gpu/footprint.h \
+  src/gpu/custom.h src/gpu/engine.h src/gpu/event.h src/gpu/footprint.h src/gpu/host_services.h \
   src/gpu/gate.h src/gpu/gate_kernel.h src/gpu/kernels.h src/gpu/launch.h src/gpu/mapped.h \
   src/gpu/merger.h src/gpu/preload.h src/gpu/record.h src/gpu/resident.h src/gpu/runtime.h \
   src/gpu/stream.h src/gpu/team_kernels.h

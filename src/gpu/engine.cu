@@ -12,31 +12,8 @@
 namespace sheaf::gpu {
 namespace {
 
-struct DestroyStream {
-  void operator()(NativeStream stream) const {
-    static_cast<void>(SHEAF_GPU(StreamDestroy)(stream));
-  }
-};
-using OwnedStream = std::unique_ptr<std::remove_pointer_t<NativeStream>, DestroyStream>;
-
 // A launch blocks once about a thousand operations are pending, and then the thread could not poll.
 constexpr size_t kMostCheckpoints = 128;
-
-enum class Priority { kLowest, kHighest };
-
-// Non-blocking, or the default stream would wait for it. Streams of one priority may share a
-// hardware queue, so it keeps clear of the usual one, where a gate may hold a stream of the
-// caller's.
-Status create_stream(Priority priority, OwnedStream* stream) {
-  int lowest = 0;
-  int highest = 0;
-  NativeStream created = nullptr;
-  SHEAF_TRY(SHEAF_RUNTIME(DeviceGetStreamPriorityRange, &lowest, &highest));
-  SHEAF_TRY(SHEAF_RUNTIME(StreamCreateWithPriority, &created, SHEAF_GPU(StreamNonBlocking),
-                          priority == Priority::kHighest ? highest : lowest));
-  stream->reset(created);
-  return SHEAF_OK;
-}
 
 class GpuEngine final : public Engine {
  public:

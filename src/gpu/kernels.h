@@ -4,29 +4,11 @@
 
 #include <sheaf/kernel/loop.h>
 
-#include <algorithm>
-
 #include "gpu/launch.h"
 
 namespace sheaf::gpu {
 
-// Enough that the hardware evens out the load, and few enough for the grid of any runtime. Beyond
-// this, each thread takes several items.
-constexpr size_t kBlocksPerMultiprocessor = 256;
-
-template <class Sources>
-struct Parameters {
-  Fold fold;
-  kernel::Split split;
-  Sources sources;
-};
-
-template <class R, class Alignment, class Sources>
-SHEAF_KERNEL(kBlockThreads)
-void reduce_kernel(const Parameters<Sources> task) {
-  kernel::fold_share<R, Alignment>(task.fold, task.sources, task.split, vendor::thread_index(),
-                                   vendor::thread_count());
-}
+using kernel::Parameters;
 
 template <class Sources>
 struct KernelEntry {
@@ -37,7 +19,7 @@ struct KernelEntry {
 template <class Alignment, class Sources, class... Rs>
 const KernelEntry<Sources>& find_kernel(uint32_t reduction, kernel::List<Rs...>) {
   static const KernelEntry<Sources> kEntries[] = {
-      {&reduce_kernel<Rs, Alignment, Sources>, &kernel::split_task<Rs, Alignment>}...};
+      {&kernel::reduce_kernel<Rs, Alignment, Sources>, &kernel::split_task<Rs, Alignment>}...};
   return kEntries[reduction];
 }
 
@@ -47,10 +29,8 @@ Status launch_as(const LaunchSite& site, const Fold& fold, const Sources& source
                 "--with-sources-by-value is too large for a kernel's 4 KB of parameters");
   const auto& entry = find_kernel<Alignment, Sources>(fold.reduction, kernel::Reductions{});
   const Parameters<Sources> task{fold, entry.split(fold, Alignment::kMargin), sources};
-  const auto blocks =
-      static_cast<unsigned>(std::min<size_t>((task.split.items + kBlockThreads - 1) / kBlockThreads,
-                                             site.multiprocessors * kBlocksPerMultiprocessor));
-  return site.launch(entry.kernel, blocks, kBlockThreads, task);
+  return site.launch(entry.kernel, kernel::blocks_for(task.split, site.most_blocks()),
+                     kBlockThreads, task);
 }
 
 // Tests alignment once, and turns it into a tag.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu/custom.h"
+
 namespace sheaf::gpu {
 
 Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite* site) {
@@ -13,16 +15,19 @@ Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite
 }
 
 Status check_recordable(NativeStream stream, const Task& task) {
-  if (task.listed_pointers() <= kSourcesByValue) return SHEAF_OK;
+  const size_t most =
+      custom::is_custom(task.fold) ? kernel::kCustomSourcesByValue : kSourcesByValue;
+  if (task.listed_pointers() <= most) return SHEAF_OK;
   const Status status = refuse_capture(stream, "a list that does not go by value");
   if (status != SHEAF_ERR_UNSUPPORTED) return status;
   return fail(status,
               "n_srcs is %u; under graph capture a list has at most %zu sources, while "
               "sheaf_reduce_strided takes any number",
-              task.fold.n_sources, kSourcesByValue);
+              task.fold.n_sources, most);
 }
 
 Status launch_task(const LaunchSite& site, const Task& task) {
+  if (custom::is_custom(task.fold)) return launch_custom(site, task);
   if (task.list == nullptr) return launch_reduce(site, task.fold, task.strided);
   if (task.fold.n_sources > kSourcesByValue) {
     return launch_long_list(site, task.fold, Listed{task.list});

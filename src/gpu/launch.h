@@ -1,7 +1,9 @@
 // Launching one reduction. The caller has made the device current.
 #pragma once
 
-#include <sheaf/kernel/pack.h>
+#include <sheaf/kernel/loop.h>
+
+#include <functional>
 
 #include "config.h"
 #include "core/counters.h"
@@ -10,7 +12,7 @@
 
 namespace sheaf::gpu {
 
-constexpr unsigned kBlockThreads = 256;
+using kernel::kBlockThreads;
 constexpr size_t kMaxParameterBytes = 4096;  // the least that any supported runtime accepts
 constexpr size_t kSourcesByValue = SHEAF_SOURCES_BY_VALUE;
 
@@ -20,10 +22,17 @@ struct LaunchSite {
   template <class Arguments>
   Status launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads,
                 const Arguments& arguments) const {
-    SHEAF_TRY(check(vendor::launch(kernel, blocks, threads, stream, arguments), "launch"));
+    return count(vendor::launch(kernel, blocks, threads, stream, arguments));
+  }
+
+  Status count(Error launched) const {
+    SHEAF_TRY(check(launched, "launch"));
     counters->launches.add();
     return SHEAF_OK;
   }
+
+  // Enough that the hardware evens out the load, and few enough for the grid of any runtime.
+  unsigned most_blocks() const { return multiprocessors * 256; }
 
   NativeStream stream;
   unsigned multiprocessors;
@@ -54,6 +63,9 @@ Status launch_reduce(const LaunchSite& site, const Fold& fold, const Strided& so
 Status launch_reduce(const LaunchSite& site, const Fold& fold, const ListedByValue& sources);
 // Takes a list in host memory that is too long to go by value.
 Status launch_long_list(const LaunchSite& site, const Fold& fold, const Listed& sources);
+// Calls `launch` with a copy of such a list, which lasts until the kernel has run.
+Status with_list_on_device(const LaunchSite& site, const Fold& fold, const Listed& sources,
+                           const std::function<Status(const Listed&)>& launch);
 
 Status preload_strided();
 Status preload_listed();

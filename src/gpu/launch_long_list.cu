@@ -1,4 +1,6 @@
 // A list that does not fit in a kernel's parameters goes to device memory first.
+#include <algorithm>
+
 #include "gpu/kernels.h"
 
 namespace sheaf::gpu {
@@ -21,8 +23,8 @@ void write_list_kernel(const ListPiece piece) {
   }
 }
 
-Status write_and_launch(const LaunchSite& site, const Fold& fold, const Listed& sources,
-                        const void** list) {
+Status write_list(const LaunchSite& site, const Fold& fold, const Listed& sources,
+                  const void** list) {
   ListPiece piece{};
   for (size_t done = 0; done < fold.n_sources; done += piece.count) {
     piece.list = list + done;
@@ -30,17 +32,26 @@ Status write_and_launch(const LaunchSite& site, const Fold& fold, const Listed& 
     std::copy_n(sources.pointers + done, piece.count, piece.pointers);
     SHEAF_TRY(site.launch(write_list_kernel, 1, kBlockThreads, piece));
   }
-  // Shifted serves any alignment, and long lists are too rare to earn kernels for both.
-  return launch_as<kernel::Shifted>(site, fold, Listed{list});
+  return SHEAF_OK;
 }
 
 }  // namespace
 
+// Shifted serves any alignment, and long lists are too rare to earn kernels for both.
 Status launch_long_list(const LaunchSite& site, const Fold& fold, const Listed& sources) {
+  return with_list_on_device(site, fold, sources, [&](const Listed& list) {
+    return launch_as<kernel::Shifted>(site, fold, list);
+  });
+}
+
+Status with_list_on_device(const LaunchSite& site, const Fold& fold, const Listed& sources,
+                           const std::function<Status(const Listed&)>& launch) {
   const RelaxedCapture relaxed;
   void* list = nullptr;
   SHEAF_TRY(SHEAF_RUNTIME(MallocAsync, &list, fold.n_sources * sizeof(void*), site.stream));
-  const Status launched = write_and_launch(site, fold, sources, static_cast<const void**>(list));
+  auto** pointers = static_cast<const void**>(list);
+  Status launched = write_list(site, fold, sources, pointers);
+  if (launched == SHEAF_OK) launched = launch(Listed{pointers});
   const Error freed = SHEAF_GPU(FreeAsync)(list, site.stream);
   SHEAF_TRY(launched);
   // The task is posted, so it cannot be refused any more.

@@ -1,9 +1,11 @@
 // The entry point of a GPU module, and its questions about devices.
 #include <cstdio>
 
+#include "gpu/custom.h"
 #include "gpu/engine.h"
 #include "gpu/event.h"
 #include "gpu/gate.h"
+#include "gpu/host_services.h"
 #include "gpu/runtime.h"
 #include "gpu/stream.h"
 
@@ -11,7 +13,7 @@ namespace sheaf {
 namespace gpu {
 namespace {
 
-const HostServices* host_services = nullptr;
+const HostServices* lent_services = nullptr;
 
 class GpuBackend final : public Backend {
  public:
@@ -55,16 +57,22 @@ class GpuBackend final : public Backend {
   Status create_gate(int device, void* native_stream, std::unique_ptr<Gate>* gate) const override {
     return gpu::create_gate(device, native_stream, gate);
   }
+  Status prepare(int device, const custom::Operator& op) const override {
+    return prepare_custom(device, op);
+  }
 };
 
 }  // namespace
+
+const HostServices& host_services() { return *lent_services; }
+
 }  // namespace gpu
 
-char* message_buffer() { return gpu::host_services->message_buffer(); }
+char* message_buffer() { return gpu::host_services().message_buffer(); }
 
 extern "C" SHEAF_API const Backend* sheaf_module_backend(const HostServices* services) {
   if (services->version != SHEAF_VERSION) return nullptr;
-  gpu::host_services = services;
+  gpu::lent_services = services;
   static const gpu::GpuBackend backend;
   return &backend;
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/custom.h"
 #include "gpu/launch.h"
 
 namespace sheaf::gpu {
@@ -15,7 +16,9 @@ struct Record {
   // What one block does in one pass of the loop, for most types.
   static constexpr size_t kBlockBytes = 8 << 10;
 
-  static bool can_hold(const Task& task) { return task.fold.n_sources <= kInlinePointers; }
+  static bool can_hold(const Task& task) {
+    return task.fold.n_sources <= kInlinePointers && !custom::is_custom(task.fold);
+  }
   static size_t words_for(const Task& task) {
     return task.list != nullptr ? kHeadWords + task.fold.n_sources : kLeastWords;
   }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "gpu/host_services.h"
+
 namespace sheaf::gpu {
 namespace {
 
@@ -44,6 +46,7 @@ Status Resident::start(const EngineOptions& options) {
   launch_.rings = static_cast<Ring*>(memory_.get());
   launch_.idle_ticks = ticks(options.resident_idle);
   launch_.lifetime_ticks = ticks(options.resident_lifetime);
+  SHEAF_TRACED(launch_.times_records = options.is_traced; kilohertz_ = std::max(kilohertz, 1));
   launch_.epoch = oldest_ = newest_ = kFirstCount;
   for (unsigned block = 0; block < blocks_; ++block) {
     Ring& ring = launch_.rings[block];
@@ -70,6 +73,8 @@ Status Resident::post(const Task& task, Ticket reached) {
     send_command(block);
   }
   if (is_idle()) next_check_ = Clock::now() + kCheckInterval;
+  SHEAF_TRACED(if (launch_.times_records) labels_[newest_ % Ring::kSlots] =
+                   host_services().current_label());
   flight_at(newest_++) = flight;
   all_owed_ = false;
   site_.counters->resident_tasks.add();
@@ -97,6 +102,7 @@ bool Resident::place(Flight* flight) const {
 Status Resident::poll() {
   for (; !is_idle() && is_finished(flight_at(oldest_)); ++oldest_) {
     const Flight& flight = flight_at(oldest_);
+    SHEAF_TRACED(if (launch_.times_records) trace_oldest());
     for (unsigned part = 0; part < flight.blocks; ++part) ++collected_[block_of(flight, part)];
     done_ = flight.reached;
   }
@@ -105,6 +111,20 @@ Status Resident::poll() {
   if (!all_owed_ && (!is_serving_ || has_left_work())) return launch();
   return check_stream();
 }
+
+#ifndef SHEAF_NO_TRACING
+// A task takes as long as its slowest block.
+void Resident::trace_oldest() const {
+  const Flight& flight = flight_at(oldest_);
+  uint64_t ticks = 0;
+  for (unsigned part = 0; part < flight.blocks; ++part) {
+    const unsigned block = block_of(flight, part);
+    ticks = std::max(ticks, launch_.rings[block].ticks[collected_[block] % Ring::kSlots]);
+  }
+  host_services().record_resident(labels_[oldest_ % Ring::kSlots],
+                                  Duration(ticks * 1'000'000 / kilohertz_));
+}
+#endif
 
 bool Resident::is_finished(const Flight& flight) const {
   for (unsigned part = 0; part < flight.blocks; ++part) {

@@ -47,6 +47,7 @@ class Resident {
   bool has_left_work() const;
   Status check_stream();
   void send_command(unsigned block);
+  SHEAF_TRACED(void trace_oldest() const;)
 
   Flight& flight_at(uint32_t position) { return flights_[position % Ring::kSlots]; }
   const Flight& flight_at(uint32_t position) const { return flights_[position % Ring::kSlots]; }
@@ -69,6 +70,7 @@ class Resident {
   uint32_t collected_[ResidentLaunch::kMostBlocks]{};  // of each ring, by the flights that are gone
   Ticket done_ = 0;
   Clock::time_point next_check_;
+  SHEAF_TRACED(trace::Label labels_[Ring::kSlots]{}; uint64_t kilohertz_ = 1;)
 };
 
 }  // namespace sheaf::gpu

@@ -72,4 +72,15 @@ RelaxedCapture::~RelaxedCapture() {
   if (exchanged_) static_cast<void>(SHEAF_GPU(ThreadExchangeStreamCaptureMode)(&mode_));
 }
 
+Status create_stream(Priority priority, OwnedStream* stream) {
+  int lowest = 0;
+  int highest = 0;
+  NativeStream created = nullptr;
+  SHEAF_TRY(SHEAF_RUNTIME(DeviceGetStreamPriorityRange, &lowest, &highest));
+  SHEAF_TRY(SHEAF_RUNTIME(StreamCreateWithPriority, &created, SHEAF_GPU(StreamNonBlocking),
+                          priority == Priority::kHighest ? highest : lowest));
+  stream->reset(created);
+  return SHEAF_OK;
+}
+
 }  // namespace sheaf::gpu

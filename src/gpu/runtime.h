@@ -88,4 +88,18 @@ struct DestroyEvent {
 using OwnedEvent = std::unique_ptr<std::remove_pointer_t<NativeEvent>, DestroyEvent>;
 Status create_native_event(OwnedEvent* event);
 
+struct DestroyStream {
+  void operator()(NativeStream stream) const {
+    static_cast<void>(SHEAF_GPU(StreamDestroy)(stream));
+  }
+};
+using OwnedStream = std::unique_ptr<std::remove_pointer_t<NativeStream>, DestroyStream>;
+
+enum class Priority { kLowest, kHighest };
+
+// Non-blocking, or the default stream would wait for it. Streams of one priority may share a
+// hardware queue, so it keeps clear of the usual one, where a gate may hold a stream of the
+// caller's.
+Status create_stream(Priority priority, OwnedStream* stream);
+
 }  // namespace sheaf::gpu

@@ -58,6 +58,7 @@ struct Cursor {
   uint32_t posted;
   uint32_t slot;
   bool leaves;
+  SHEAF_TRACED(kernel::DeviceTimer timer;)
 };
 
 // Polls until more is posted, or it is time to leave. Nothing is lost by leaving at any moment: the
@@ -92,6 +93,7 @@ void resident_kernel(const ResidentLaunch launch) {
       if (cursor.done == cursor.posted) await_records(launch, ring, cursor);
       cursor.leaves = cursor.done == cursor.posted;
       cursor.slot = cursor.done % Ring::kSlots;
+      SHEAF_TRACED(cursor.timer.start(launch.times_records));
     }
     vendor::block_barrier();
     if (cursor.leaves) break;
@@ -99,7 +101,10 @@ void resident_kernel(const ResidentLaunch launch) {
     const auto* words = reinterpret_cast<const uint64_t*>(&ring.slots[cursor.slot]);
     run_record(Record::kMostWords, [&](size_t i) { return vendor::load_relaxed(words + i); });
     vendor::block_barrier();
-    if (leads) vendor::store_release(&ring.done, ++cursor.done);
+    if (leads) {
+      SHEAF_TRACED(cursor.timer.stop(launch.times_records, &ring.ticks[cursor.slot]));
+      vendor::store_release(&ring.done, ++cursor.done);
+    }
   }
   if (leads) vendor::store_release(&ring.left, launch.epoch);
 }

@@ -1,6 +1,7 @@
 // The two kernels that can run any task. In both, a block reads a Record and does its share.
 #pragma once
 
+#include "core/trace.h"
 #include "gpu/record.h"
 
 namespace sheaf::gpu {
@@ -37,6 +38,7 @@ struct Ring {
   alignas(128) uint64_t done;
   // and the epoch of the last launch to leave.
   uint64_t left;
+  SHEAF_TRACED(uint64_t ticks[kSlots];)  // that each record took, if the launch times them
   alignas(128) Record slots[kSlots];
 };
 
@@ -49,6 +51,7 @@ struct ResidentLaunch {
   uint64_t idle_ticks;
   uint64_t lifetime_ticks;
   uint32_t epoch;
+  SHEAF_TRACED(bool times_records;)
   uint32_t owed[kMostBlocks];  // the count posted to each ring at the time of the launch
 };
 

@@ -11,7 +11,7 @@ need_tools() {
   done
 }
 
-readable_names() { c++filt | sed -E 's/sheaf::(gpu::|kernel::)?//g; s/\(anonymous namespace\):://g; s/^void //'; }
+readable_names() { c++filt | sed -E 's/sheaf::(gpu::|kernel::)?(with_[a-z]+::)?//g; s/\(anonymous namespace\):://g; s/^void //'; }
 
 # kernels NAME-PATTERN [FACT-PATTERN [LEAST]]: those with such a fact, whose number is at least LEAST.
 kernels() {

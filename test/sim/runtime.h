@@ -17,6 +17,7 @@ enum simError_t {
   simErrorInvalidConfiguration,
   simErrorInvalidResourceHandle,
   simErrorNoKernelImageForDevice,
+  simErrorInvalidDeviceFunction,
   simErrorNotReady,
   simErrorNotSupported,
   simErrorIllegalAddress,

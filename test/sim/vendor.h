@@ -15,10 +15,13 @@
 #define SHEAF_DEVICE_NOINLINE
 #define SHEAF_KERNEL(...)
 #define SHEAF_GPU(name) sim##name
+#define SHEAF_VENDOR_NAMESPACE with_simulator
+#define SHEAF_EXTERN_IS_WEAK
 
 namespace sheaf::kernel::vendor {
 
 constexpr const char* kName = "simulated";
+constexpr sheaf_backend_t kBackend = SHEAF_CUDA;
 using DeviceProperties = simDeviceProp;
 constexpr simError_t kNoKernelForDevice = simErrorNoKernelImageForDevice;
 constexpr simDeviceAttr kMultiprocessorCount = simDevAttrMultiProcessorCount;
@@ -101,6 +104,8 @@ inline void acquire(const uint64_t* word) { __atomic_load_n(word, __ATOMIC_ACQUI
 inline void store_release(uint64_t* word, uint64_t value) {
   if (sim::fault() == simSuccess) __atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
+
+inline simStream_t stream_of(void* handle) { return static_cast<simStream_t>(handle); }
 
 template <class Arguments>
 simError_t preload(void (*kernel)(Arguments)) {

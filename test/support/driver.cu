@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "support/operators.h"
+
 #define MUST(name, ...) must(SHEAF_GPU(name)(__VA_ARGS__), #name)
 
 namespace sheaf::test {
@@ -87,6 +89,10 @@ class VendorDriver final : public Driver {
   void launch_new_kernel(void* stream) const override {
     static std::atomic<size_t> launches{0};
     launch_one_of(static_cast<Stream>(stream), launches++, std::make_integer_sequence<int, 16>{});
+  }
+
+  void add_kernels(size_t which, sheaf_op_params_t* params) const override {
+    add_test_kernels(which, params);
   }
 
   std::function<void()> capture(void* handle, const std::function<void()>& record) const override {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <sheaf/sheaf.h>
 
 #include <atomic>
 #include <functional>
@@ -31,6 +32,9 @@ class Driver {
   virtual void allocate_and_free() const = 0;
   // Launches a kernel that has not run before, as long as the driver has any left.
   virtual void launch_new_kernel(void* stream) const = 0;
+
+  // One of the operators of operators.h, as this vendor's compiler has built it.
+  virtual void add_kernels(size_t which, sheaf_op_params_t* params) const = 0;
 
   // Records what `record` posts, in the strictest capture mode. The result replays it.
   virtual std::function<void()> capture(void* stream,

@@ -6,6 +6,8 @@
 
 #include <sheaf/kernel/pack.h>
 
+#include <numeric>
+
 namespace sheaf::kernel {
 
 // What a pack is cut into: whole words, where the operator can treat small integers all at once.
@@ -16,22 +18,33 @@ Reduction<Packed<T>, Op> pack_form(Reduction<T, Op>, IgnoresSign);
 template <class T>
 Reduction<T, Prod> pack_form(Reduction<T, Prod>, Prod);
 
+// An element whose size is no factor of a pack's goes several packs at a time: three for 12 or 24
+// bytes. Beyond this many, elements go one to a thread.
+constexpr size_t kMostSpanPacks = 4;
+struct InColumns {};
+struct OneByOne {};
+
 // The unroll depths, chosen to keep many loads in flight within about 64 registers.
 template <class R, class Alignment>
 struct Tuning {
   using Form = decltype(pack_form(R{}, typename R::Op{}));
   using Codec = scalar::CodecOf<Form>;
-  static constexpr size_t kLanes = kPackBytes / sizeof(typename Form::Element);
+  // A span is the least whole packs that hold whole elements.
+  static constexpr size_t kSpanBytes = std::lcm(kPackBytes, sizeof(typename Form::Element));
+  static constexpr size_t kSpanPacks = kSpanBytes / kPackBytes;
+  using Cut = std::conditional_t<kSpanPacks <= kMostSpanPacks, InColumns, OneByOne>;
+  static constexpr size_t kLanes = kSpanBytes / sizeof(typename Form::Element);
   static constexpr size_t kLaneBytes = sizeof(typename Codec::Accumulator);
 
   // Arithmetic on 64 bits needs registers of its own.
-  static constexpr size_t kPacks = kLanes * kLaneBytes <= (kLaneBytes < 8 ? 32 : 16) ? 2 : 1;
-  static constexpr uint32_t kSources = sizeof(Alignment) == kPackBytes ? 4 : 2;
+  static constexpr size_t kSpans =
+      kLanes * kLaneBytes <= (kLaneBytes < 8 ? 32 : 16) && kSpanPacks == 1 ? 2 : 1;
+  static constexpr uint32_t kSources =
+      (sizeof(Alignment) == kPackBytes ? 4 : 2) / (kSpanPacks > 2 ? 2 : 1);
 };
 
-// Neighbouring threads take neighbouring packs of a row, and a thread's packs are a row apart.
-constexpr size_t kRowPacks = 32;
-constexpr size_t kRowBytes = kRowPacks * kPackBytes;
+// Neighbouring threads take neighbouring spans of a row, and a thread's spans are a row apart.
+constexpr size_t kRowSpans = 32;
 
 struct Split {
   size_t head;  // bytes before the first column
@@ -43,12 +56,16 @@ struct Split {
 template <class R, class Alignment>
 SHEAF_INLINE Split split_task(const Fold& fold, size_t margin) {
   constexpr size_t kElement = sizeof(typename R::Element);
-  constexpr size_t kColumn = Tuning<R, Alignment>::kPacks * kPackBytes;
+  using Tuned = Tuning<R, Alignment>;
+  constexpr size_t kColumn = Tuned::kSpans * Tuned::kSpanBytes;
   constexpr size_t kLine = 128;  // rows start on a cache line of the destination
-  const size_t head = margin + (0 - reinterpret_cast<uintptr_t>(fold.dst) - margin) % kLine;
+  size_t head = margin + (0 - reinterpret_cast<uintptr_t>(fold.dst) - margin) % kLine;
+  for (size_t line = 1; line < Tuned::kSpanPacks && head % kElement != 0; ++line) head += kLine;
   // A complex destination that is aligned only to its parts never reaches such a line.
-  if (head % kElement != 0 || fold.bytes < head + margin) return {0, 0, fold.bytes / kElement};
-  const size_t columns = (fold.bytes - head - margin) / (kColumn * kRowPacks) * kRowPacks;
+  if (Tuned::kSpanPacks > kMostSpanPacks || head % kElement != 0 || fold.bytes < head + margin) {
+    return {0, 0, fold.bytes / kElement};
+  }
+  const size_t columns = (fold.bytes - head - margin) / (kColumn * kRowSpans) * kRowSpans;
   const size_t edge_bytes = fold.bytes - columns * kColumn;
   return {head, columns, columns + edge_bytes / kElement};
 }
@@ -59,8 +76,10 @@ class Column {
   using Tuned = Tuning<R, Alignment>;
   using Codec = typename Tuned::Codec;
   using Lanes = Array<typename Tuned::Form::Element, Tuned::kLanes>;
+  using Span = Array<Pack, Tuned::kSpanPacks>;
   using Op = typename R::Op;
-  using Loads = Alignment[Tuned::kPacks];
+  static constexpr size_t kRowBytes = kRowSpans * Tuned::kSpanBytes;
+  using Loads = Alignment[Tuned::kSpans][Tuned::kSpanPacks];
 
  public:
   template <class Sources>
@@ -101,14 +120,21 @@ class Column {
 
   static SHEAF_DEVICE void fetch(Loads& loads, const uint8_t* address) {
     SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kPacks; ++p) loads[p].fetch(address + p * kRowBytes);
+    for (size_t p = 0; p < Tuned::kSpans; ++p) {
+      SHEAF_UNROLL
+      for (size_t i = 0; i < Tuned::kSpanPacks; ++i)
+        loads[p][i].fetch(address + p * kRowBytes + i * kPackBytes);
+    }
   }
 
   template <class Stage>
   SHEAF_DEVICE void take(Stage stage, const Loads& loads) {
     SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kPacks; ++p) {
-      const auto lanes = bit_cast<Lanes>(loads[p].get());
+    for (size_t p = 0; p < Tuned::kSpans; ++p) {
+      Span span;
+      SHEAF_UNROLL
+      for (size_t i = 0; i < Tuned::kSpanPacks; ++i) span.at[i] = loads[p][i].get();
+      const auto lanes = bit_cast<Lanes>(span);
       SHEAF_UNROLL
       for (size_t i = 0; i < Tuned::kLanes; ++i) {
         update(stage, results_[p * Tuned::kLanes + i],
@@ -119,35 +145,72 @@ class Column {
 
   SHEAF_DEVICE void store(uint8_t* dst) const {
     SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kPacks; ++p) {
+    for (size_t p = 0; p < Tuned::kSpans; ++p) {
       Lanes lanes;
       SHEAF_UNROLL
       for (size_t i = 0; i < Tuned::kLanes; ++i) {
         lanes.at[i] = Codec::narrow(results_[p * Tuned::kLanes + i]);
       }
-      store_pack(dst + p * kRowBytes, bit_cast<Pack>(lanes));
+      const auto span = bit_cast<Span>(lanes);
+      SHEAF_UNROLL
+      for (size_t i = 0; i < Tuned::kSpanPacks; ++i)
+        store_pack(dst + p * kRowBytes + i * kPackBytes, span.at[i]);
     }
   }
 
-  Accumulator results_[Tuned::kPacks * Tuned::kLanes] = {};
+  Accumulator results_[Tuned::kSpans * Tuned::kLanes] = {};
 };
+
+template <class R, class Alignment, class Sources>
+SHEAF_DEVICE void fold_column(InColumns, const Fold& fold, const Sources& sources, size_t offset) {
+  Column<R, Alignment>().run(fold, sources, offset);
+}
+template <class R, class Alignment, class Sources>
+SHEAF_DEVICE void fold_column(OneByOne, const Fold&, const Sources&, size_t) {}
 
 // The share of thread `thread` among `threads`. Any group of threads can run a task this way.
 template <class R, class Alignment, class Sources>
 SHEAF_DEVICE void fold_share(const Fold& fold, const Sources& sources, const Split& split,
                              size_t thread, size_t threads) {
-  constexpr size_t kColumn = Tuning<R, Alignment>::kPacks * kPackBytes;
+  using Tuned = Tuning<R, Alignment>;
+  constexpr size_t kColumn = Tuned::kSpans * Tuned::kSpanBytes;
   size_t item = thread;
   for (; item < split.columns; item += threads) {
-    const size_t lane = item % kRowPacks;
-    const size_t offset = split.head + (item - lane) * kColumn + lane * kPackBytes;
-    Column<R, Alignment>().run(fold, sources, offset);
+    const size_t lane = item % kRowSpans;
+    const size_t offset = split.head + (item - lane) * kColumn + lane * Tuned::kSpanBytes;
+    fold_column<R, Alignment>(typename Tuned::Cut{}, fold, sources, offset);
   }
   for (; item < split.items; item += threads) {
     size_t offset = (item - split.columns) * sizeof(typename R::Element);
     if (offset >= split.head) offset += split.columns * kColumn;
     scalar::fold_element<R, DeviceMemory>(fold, sources, offset);
   }
+}
+
+// ---- The kernel of an ordinary launch ----
+
+constexpr unsigned kBlockThreads = 256;
+
+template <class Sources>
+struct Parameters {
+  Fold fold;
+  Split split;
+  Sources sources;
+};
+
+inline namespace SHEAF_VENDOR_NAMESPACE {
+template <class R, class Alignment, class Sources>
+SHEAF_KERNEL(kBlockThreads)
+void reduce_kernel(const Parameters<Sources> task) {
+  fold_share<R, Alignment>(task.fold, task.sources, task.split, vendor::thread_index(),
+                           vendor::thread_count());
+}
+}  // namespace SHEAF_VENDOR_NAMESPACE
+
+// Beyond `most`, each thread takes several items.
+inline unsigned blocks_for(const Split& split, unsigned most) {
+  const size_t wanted = (split.items + kBlockThreads - 1) / kBlockThreads;
+  return wanted < most ? static_cast<unsigned>(wanted) : most;
 }
 
 }  // namespace sheaf::kernel

@@ -1,6 +1,7 @@
 // The operators on one value at a time: GPU threads, and CPUs with no SIMD to use.
 #pragma once
 
+#include <sheaf/kernel/call_noinline.h>
 #include <sheaf/kernel/reductions.h>
 #include <sheaf/kernel/task.h>
 #include <sheaf/kernel/vendor.h>
@@ -11,7 +12,7 @@ template <class To, class From>
 SHEAF_INLINE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  __builtin_memcpy(&to, &from, sizeof to);
+  __builtin_memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
@@ -23,6 +24,16 @@ struct Packed {
 };
 template <class T>
 UnsignedKind kind_of(Packed<T>);
+
+// A user's element and operator.
+template <class T>
+struct Opaque {
+  T value;
+};
+template <class T>
+AnyKind kind_of(Opaque<T>);
+template <class Functor>
+struct Custom : AnyOp {};
 
 namespace scalar {
 
@@ -91,6 +102,28 @@ template <class T> SHEAF_INLINE Packed<T> bit_xor(Packed<T> a, Packed<T> b) { re
 
 #include <sheaf/kernel/conversions-inl.h>
 #include <sheaf/kernel/operators-inl.h>
+
+// ---- A user's operator, which may ask not to be inlined ----
+
+template <class Functor, class T>
+SHEAF_INLINE T apply_as(const void*, T a, T b) {
+  return Functor{}(a, b);
+}
+template <class Functor, class T>
+SHEAF_INLINE T apply_as(const OutOfLine*, T a, T b) {
+  return call_noinline(Functor{}, a, b);
+}
+template <class Functor, class T>
+SHEAF_INLINE T apply(Functor functor, T a, T b) {
+  return scalar::apply_as<Functor>(&functor, a, b);
+}
+
+template <class Functor, class T>
+SHEAF_INLINE Opaque<T> combine(Custom<Functor>, Opaque<T> a, Opaque<T> b) {
+  return {scalar::apply(Functor{}, a.value, b.value)};
+}
+template <class Functor, class T, size_t N>
+SHEAF_INLINE void leave(Custom<Functor>, AnyKind, Opaque<T> (&)[N], const Finish&) {}
 
 // ---- A codec turns a stored element into an accumulator, and back. ----
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sheaf/kernel/elements.h>
+#include <sheaf/sheaf.h>
 
 #include <cstring>
 
@@ -33,6 +34,49 @@
 #include SHEAF_VENDOR_HEADER  // a further vendor defines all that CUDA and HIP define here
 #else
 #define SHEAF_INLINE inline __attribute__((always_inline))
+#endif
+
+// For users' operators. The namespace keeps apart what each compiler makes of the same template.
+// On HIP an extern function is weak, or a library that only declares it would not link.
+#if defined(__HIP__)
+#define SHEAF_VENDOR_NAMESPACE with_hip
+#define SHEAF_EXTERN_IS_WEAK
+#elif defined(__CUDACC__)
+#define SHEAF_VENDOR_NAMESPACE with_cuda
+#elif !defined(SHEAF_VENDOR_HEADER)
+#define SHEAF_VENDOR_NAMESPACE with_no_gpu
+#endif
+
+#ifdef SHEAF_EXTERN_IS_WEAK
+#define SHEAF_EXTERN extern __attribute__((weak))
+#define SHEAF_IS_DEFINED(function) (&(function) != nullptr)
+#else
+#define SHEAF_EXTERN extern
+#define SHEAF_IS_DEFINED(function) true
+#endif
+
+#if defined(__HIP__) || defined(__CUDACC__)
+#define SHEAF_HOST_DEVICE __host__ __device__
+#else
+#define SHEAF_HOST_DEVICE
+#endif
+
+// g++ would otherwise make a copy for each caller's constants.
+#if defined(__clang__) || defined(__CUDA_ARCH__)
+#define SHEAF_NOINLINE SHEAF_HOST_DEVICE __attribute__((noinline))
+#else
+#define SHEAF_NOINLINE SHEAF_HOST_DEVICE __attribute__((noinline, noclone))
+#endif
+
+// Lets the template that follows call a function that only the host has, or only the device.
+#if defined(__NVCC__)
+#define SHEAF_CALLS_ANYTHING _Pragma("nv_exec_check_disable")
+#else
+#define SHEAF_CALLS_ANYTHING
+#endif
+
+#if defined(__x86_64__) && !defined(__HIP_DEVICE_COMPILE__)
+#define SHEAF_HOST_MAY_HAVE_AVX2
 #endif
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
@@ -116,11 +160,13 @@ SHEAF_INLINE uint32_t from_float(Float8E5M2, float x) {
 
 #if defined(__HIP__) || defined(__CUDACC__)
 namespace sheaf::kernel::vendor {
+inline namespace SHEAF_VENDOR_NAMESPACE {
 
 // Pointers that come from a task are generic; `global` restores the faster kind of access.
 #if defined(__HIP__)
 #define SHEAF_GPU(name) hip##name
 constexpr const char* kName = "HIP";
+constexpr sheaf_backend_t kBackend = SHEAF_HIP;
 using DeviceProperties = hipDeviceProp_t;
 constexpr hipError_t kNoKernelForDevice = hipErrorNoBinaryForGpu;
 constexpr hipDeviceAttribute_t kMultiprocessorCount = hipDeviceAttributeMultiprocessorCount;
@@ -134,6 +180,7 @@ SHEAF_DEVICE auto* global(T* address) {
 #else
 #define SHEAF_GPU(name) cuda##name
 constexpr const char* kName = "CUDA";
+constexpr sheaf_backend_t kBackend = SHEAF_CUDA;
 using DeviceProperties = cudaDeviceProp;
 constexpr cudaError_t kNoKernelForDevice = cudaErrorNoKernelImageForDevice;
 constexpr cudaDeviceAttr kMultiprocessorCount = cudaDevAttrMultiProcessorCount;
@@ -271,6 +318,14 @@ SHEAF_DEVICE void store_release(uint64_t* word, uint64_t value) {
 
 // ---- Launching ----
 
+// To Sheaf, NULL is the legacy default stream, whatever a user's compiler options make of it.
+inline SHEAF_GPU(Stream_t) stream_of(void* handle) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  if (handle == nullptr) return cudaStreamLegacy;
+#endif
+  return static_cast<SHEAF_GPU(Stream_t)>(handle);
+}
+
 // Does now what a kernel's first launch would do, which may be to wait for the whole device.
 template <class Arguments>
 SHEAF_GPU(Error_t)
@@ -288,5 +343,6 @@ launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, SHEAF_GPU(S
                                  parameters, 0, stream);
 }
 
+}  // namespace SHEAF_VENDOR_NAMESPACE
 }  // namespace sheaf::kernel::vendor
 #endif

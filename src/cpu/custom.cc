@@ -1,0 +1,47 @@
+#include "cpu/custom.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/machine.h"
+
+namespace sheaf::cpu {
+namespace {
+
+// A block stays in the first-level cache while the sources pass.
+constexpr size_t kBlockBytes = 8 << 10;
+static_assert(kBlockBytes >= SHEAF_MAX_ELEMENT_SIZE);
+
+void fold_by_callback(const custom::Operator& op, const Fold& fold,
+                      const kernel::ListedThenStrided& sources, size_t start) {
+  alignas(64) uint8_t scratch[kBlockBytes];
+  bool dst_is_read_later = false;
+  for (size_t j = 1; j < fold.n_sources; ++j) dst_is_read_later |= source(sources, j) == fold.dst;
+
+  const size_t step = kBlockBytes / op.element_size * op.element_size;
+  for (size_t offset = start; offset < fold.bytes; offset += step) {
+    const size_t bytes = std::min(step, fold.bytes - offset);
+    const uint8_t* first = source(sources, 0) + offset;
+    uint8_t* results = dst_is_read_later ? scratch : fold.dst + offset;
+    if (results != first) std::memcpy(results, first, bytes);
+    for (size_t j = 1; j < fold.n_sources; ++j) {
+      op.combine(results, source(sources, j) + offset, bytes / op.element_size, op.context);
+    }
+    if (dst_is_read_later) std::memcpy(fold.dst + offset, scratch, bytes);
+  }
+}
+
+}  // namespace
+
+void fold_custom(const Task& task, size_t start) {
+  const Fold& fold = task.fold;
+  const EitherLayout layout(task);
+  const kernel::ListedThenStrided sources = layout.get();
+  const custom::Operator& op = custom::of(fold.reduction);
+  const sheaf_kernels_t& kernels = op.kernels[SHEAF_CPU];
+  if (kernels.fold == nullptr) return fold_by_callback(op, fold, sources, start);
+  const bool uses_avx2 = machine().has_avx2 && kernels.fold_with_avx2 != nullptr;
+  (uses_avx2 ? kernels.fold_with_avx2 : kernels.fold)(fold, sources, start);
+}
+
+}  // namespace sheaf::cpu

@@ -1,0 +1,55 @@
+#include "gpu/custom.h"
+
+#include "gpu/host_services.h"
+#include "gpu/mapped.h"
+
+namespace sheaf::gpu {
+namespace {
+
+Status probe(const custom::Operator& op) {
+  MappedBlock answer;
+  OwnedStream stream;
+  SHEAF_TRY(answer.take(sizeof(uint64_t)));
+  SHEAF_TRY(create_stream(Priority::kHighest, &stream));
+  auto* is_defined = static_cast<uint64_t*>(answer.get());
+  const int error = op.kernels[vendor::kBackend].launch_probe(is_defined, stream.get());
+  SHEAF_TRY(check(static_cast<Error>(error), "launch"));
+  SHEAF_TRY(SHEAF_RUNTIME(StreamSynchronize, stream.get()));
+  if (load_acquire(*is_defined) != 0) return SHEAF_OK;
+  return fail(SHEAF_ERR_UNSUPPORTED,
+              "op is \"%s\", whose function is not defined in its %s code; device code does not "
+              "link across shared libraries",
+              op.name, vendor::kName);
+}
+
+}  // namespace
+
+Status prepare_custom(int device, const custom::Operator& op) {
+  const sheaf_kernels_t& kernels = op.kernels[vendor::kBackend];
+  return on_device(device, [&] {
+    const auto error = static_cast<Error>(kernels.preload());
+    if (error == vendor::kNoKernelForDevice || error == SHEAF_GPU(ErrorInvalidDeviceFunction)) {
+      return fail(SHEAF_ERR_UNSUPPORTED, "op is \"%s\", which was not compiled for %s device %d",
+                  op.name, vendor::kName, device);
+    }
+    SHEAF_TRY(check(error, "FuncGetAttributes"));
+    return kernels.launch_probe != nullptr ? probe(op) : SHEAF_OK;
+  });
+}
+
+Status launch_custom(const LaunchSite& site, const Task& task) {
+  const custom::Operator& op = host_services().custom_operator(task.fold.reduction);
+  const EitherLayout sources(task);
+  kernel::CustomLaunch launch{task.fold, sources.get(), is_aligned_alike(task.fold, sources.get()),
+                              site.most_blocks(), site.stream};
+  const auto go = [&] {
+    return site.count(static_cast<Error>(op.kernels[vendor::kBackend].launch(launch)));
+  };
+  if (task.listed_pointers() <= kernel::kCustomSourcesByValue) return go();
+  return with_list_on_device(site, task.fold, Listed{task.list}, [&](const Listed& list) {
+    launch.sources.pointers = list.pointers;
+    return go();
+  });
+}
+
+}  // namespace sheaf::gpu
