@@ -41,7 +41,7 @@ void fold_custom(const Task& task, size_t start) {
   const sheaf_kernels_t& kernels = op.kernels[SHEAF_CPU];
   if (kernels.fold == nullptr) return fold_by_callback(op, fold, sources, start);
   const bool uses_avx2 = machine().has_avx2 && kernels.fold_with_avx2 != nullptr;
-  (uses_avx2 ? kernels.fold_with_avx2 : kernels.fold)(fold, sources, start);
+  (uses_avx2 ? kernels.fold_with_avx2 : kernels.fold)(fold, sources, start, !machine().is_near(fold));
 }
 
 }  // namespace sheaf::cpu

@@ -27,11 +27,11 @@ template <class Sources>
 template <class Sources>
 [[gnu::always_inline]] inline Status run_kernel(const Fold& fold, const Sources& sources) {
   const Machine* chosen = usable_machine.load(std::memory_order_acquire);
-  if (chosen == nullptr || custom::is_custom(fold) || chosen->may_stream(fold) ||
+  if (chosen == nullptr || custom::is_custom(fold) || !chosen->is_near(fold) ||
       !DefaultFloatMode::is_in_force()) {
     return run_any_kernel(fold, sources);
   }
-  chosen->kernels(Sources{})[fold.reduction](fold, sources, 0, Traffic::kCached);
+  chosen->kernels(Sources{})[fold.reduction](fold, sources, 0, Traffic::kNear);
   return SHEAF_OK;
 }
 

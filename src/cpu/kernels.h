@@ -9,9 +9,10 @@
 
 namespace sheaf::cpu {
 
-// Whether results go through the caches or around them.
-enum class Traffic : uint8_t { kCached, kStreamed };
-// The same as tags. A streamed store needs an address that is aligned to a vector.
+// Where a task's buffers are: in the core's own caches, further out, or so far that results should
+// go around the caches.
+enum class Traffic : uint8_t { kNear, kFar, kStreamed };
+// The kinds of store. A streamed store needs an address that is aligned to a vector.
 struct Cached {};
 struct Streamed {};
 

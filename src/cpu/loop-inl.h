@@ -6,8 +6,8 @@ constexpr size_t kPrefetchDistance = 320;
 // A task this short is over before the work of aligning it would pay.
 constexpr size_t kLongestUnaligned = 512;
 
-// Within the caches, long steps spread the cost of the loop over sources. Beyond them, a step of
-// one line keeps the most streams in flight.
+// In the core's own caches, long steps spread the cost of the loop over sources. Beyond them, a step
+// of one line keeps the most streams in flight.
 template <class Codec>
 constexpr size_t units_per_step(Cached) {
   constexpr size_t kRegisters = 8;
@@ -86,6 +86,17 @@ HWY_NOINLINE void fold_units(const Fold& fold, const Sources& sources, size_t of
   } while (offset != end);
 }
 
+template <class R>
+constexpr size_t kLineBytes = units_per_step<CodecOf<R>>(Streamed{}) * CodecOf<R>::kBytes;
+
+// There is one line or more before `end`, and a whole number of them.
+template <class R, class Sources>
+HWY_NOINLINE void fold_lines(const Fold& fold, const Sources& sources, size_t offset, size_t end) {
+  do {
+    fold_step<R, kLineBytes<R> / CodecOf<R>::kBytes>(Cached{}, fold, sources, offset, fold.dst + offset);
+  } while ((offset += kLineBytes<R>) != end);
+}
+
 // Takes as many whole steps as fit before `end`, and returns where it stopped.
 template <class R, class Traffic, class Sources>
 HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources& layout,
@@ -131,6 +142,10 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
     }
     offset = fold_steps<R>(Streamed{}, fold, sources, offset, bytes - kPrefetchDistance);
     hwy::FlushStream();
+  } else if (traffic != cpu::Traffic::kNear && bytes - offset >= kLineBytes<R>) {
+    const size_t end = bytes - (bytes - offset) % kLineBytes<R>;
+    fold_lines<R>(fold, sources, offset, end);
+    offset = end;
   }
   offset = fold_steps<R>(Cached{}, fold, sources, offset, bytes);
   const size_t rest = (bytes - offset) / kUnit * kUnit;
@@ -144,16 +159,9 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
 template <class R, class Sources>
 void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
   constexpr size_t kUnit = CodecOf<R>::kBytes;
-  constexpr size_t kUnits = units_per_step<CodecOf<R>>(Streamed{});
-  const size_t end = fold.bytes;
-  const size_t bytes = end - start;
-  if (bytes < kUnit)
-    return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
-  if (bytes > kLongestUnaligned || bytes % kUnit != 0)
-    return fold_any<R>(fold, sources, start, traffic);
-  if (bytes % (kUnits * kUnit) != 0)
-    return fold_units<R>(fold, sources, start, bytes, fold.dst + start);
-  do {
-    fold_step<R, kUnits>(Cached{}, fold, sources, start, fold.dst + start);
-  } while ((start += kUnits * kUnit) != end);
+  const size_t bytes = fold.bytes - start;
+  if (bytes < kUnit) return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
+  if (bytes > kLongestUnaligned || bytes % kUnit != 0) return fold_any<R>(fold, sources, start, traffic);
+  if (bytes % kLineBytes<R> == 0) return fold_lines<R>(fold, sources, start, fold.bytes);
+  fold_units<R>(fold, sources, start, bytes, fold.dst + start);
 }

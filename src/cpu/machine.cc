@@ -83,9 +83,10 @@ Status choose_streaming(Machine* machine) {
   constexpr const char* kChoices[] = {"auto", "always", "never"};
   size_t chosen = 0;
   SHEAF_TRY(read_choice("SHEAF_CPU_STREAMING", kChoices, std::size(kChoices), &chosen));
-  // The cache is shared, and a task that fills half of it is already losing lines.
-  const size_t thresholds[] = {last_level_cache_bytes() / 2, 0, SIZE_MAX};
+  // The cache is shared, and a task that fills a third of it is already losing lines.
+  const size_t thresholds[] = {last_level_cache_bytes() / 3, 0, SIZE_MAX};
   machine->streaming_bytes = thresholds[chosen];
+  machine->far_bytes = std::min<size_t>(machine->streaming_bytes, 2 << 20);
   return SHEAF_OK;
 }
 

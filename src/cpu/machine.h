@@ -13,16 +13,15 @@ struct Machine {
   const KernelTable<Listed>& kernels(Listed) const { return *listed; }
   const KernelTable<Strided>& kernels(Strided) const { return *strided; }
 
-  bool may_stream(const Fold& fold) const {
-    return fold.bytes * (fold.n_sources + 1) >= streaming_bytes;
-  }
+  static size_t footprint(const Fold& fold) { return fold.bytes * (fold.n_sources + 1); }
+  bool is_near(const Fold& fold) const { return footprint(fold) < far_bytes; }
 
   template <class Sources>
   Traffic traffic(const Fold& fold, const Sources& sources) const {
-    if (!may_stream(fold)) return Traffic::kCached;
+    if (footprint(fold) < streaming_bytes) return is_near(fold) ? Traffic::kNear : Traffic::kFar;
     // In place, the loads have brought each line into the cache anyway.
     for (size_t j = 0; j < fold.n_sources; ++j) {
-      if (source(sources, j) == fold.dst) return Traffic::kCached;
+      if (source(sources, j) == fold.dst) return Traffic::kFar;
     }
     return Traffic::kStreamed;
   }
@@ -33,6 +32,7 @@ struct Machine {
   CodingKernel coding = nullptr;
   bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;
+  size_t far_bytes = 0;
   size_t streaming_bytes = 0;  // a task that touches at least this much goes around the caches
   KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing
 };

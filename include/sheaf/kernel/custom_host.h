@@ -17,26 +17,26 @@ class HostLoop {
   using Element = typename Functor::Element;
 
  public:
-  static void run(const Fold& fold, const ListedThenStrided& sources, size_t start) noexcept {
-    fold_all(fold, sources, start);
+  static void run(const Fold& fold, const ListedThenStrided& sources, size_t start, bool is_far) noexcept {
+    fold_all(fold, sources, start, is_far);
   }
 
 #ifdef SHEAF_HOST_MAY_HAVE_AVX2
   // Without FMA, so that it gives the same bits.
   __attribute__((target("avx2"))) static void run_with_avx2(const Fold& fold,
                                                             const ListedThenStrided& sources,
-                                                            size_t start) noexcept {
-    fold_all(fold, sources, start);
+                                                            size_t start, bool is_far) noexcept {
+    fold_all(fold, sources, start, is_far);
   }
 #else
   static constexpr CustomFold run_with_avx2 = nullptr;
 #endif
 
  private:
-  static constexpr size_t kBlockBytes = 256;
-  static constexpr size_t kLongestBlock = 64;
-  static constexpr size_t kFitting = (kBlockBytes + sizeof(Element) - 1) / sizeof(Element);
-  static constexpr size_t kBlock = kFitting < kLongestBlock ? kFitting : kLongestBlock;
+  static constexpr size_t elements_in(size_t bytes) {
+    const size_t fitting = (bytes + sizeof(Element) - 1) / sizeof(Element);
+    return fitting < 64 ? fitting : 64;
+  }
 
   static SHEAF_HOST_INLINE Element read(const uint8_t* address) {
     Element element;
@@ -55,7 +55,7 @@ class HostLoop {
     const uint8_t* in = source(sources, 0) + offset;
     Element results[] = {read(in + kIndices * kSize)...};
     for (size_t j = 1; j < fold.n_sources; ++j) {
-      in = source(sources, j) + offset;
+      in = j <= sources.last ? static_cast<const uint8_t*>(sources.pointers[j]) + offset : in + sources.stride;
       ((results[kIndices] =
             scalar::apply(Functor{}, results[kIndices], read(in + kIndices * kSize))),
        ...);
@@ -64,15 +64,20 @@ class HostLoop {
     (write(out + kIndices * kSize, results[kIndices]), ...);
   }
 
-  // By value, so that the compiler knows that no store changes them.
-  static SHEAF_HOST_INLINE void fold_all(const Fold fold, const ListedThenStrided sources,
-                                         size_t offset) {
+  // By value, so that the compiler knows that no store changes them. Gives where it stopped.
+  template <size_t kBlock>
+  static SHEAF_HOST_INLINE size_t fold_blocks(const Fold fold, const ListedThenStrided sources, size_t offset) {
     for (; fold.bytes - offset >= kBlock * sizeof(Element); offset += kBlock * sizeof(Element)) {
       fold_block(fold, sources, offset, std::make_index_sequence<kBlock>{});
     }
-    for (; offset < fold.bytes; offset += sizeof(Element)) {
-      fold_block(fold, sources, offset, std::make_index_sequence<1>{});
-    }
+    return offset;
+  }
+
+  // Far from the core, a block of one cache line keeps the most streams in flight.
+  static SHEAF_HOST_INLINE void fold_all(const Fold& fold, const ListedThenStrided& sources, size_t offset, bool is_far) {
+    if (!is_far) offset = fold_blocks<elements_in(256)>(fold, sources, offset);
+    offset = fold_blocks<elements_in(64)>(fold, sources, offset);
+    fold_blocks<1>(fold, sources, offset);
   }
 };
 

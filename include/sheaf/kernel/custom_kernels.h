@@ -18,8 +18,8 @@ struct CustomLaunch {
   void* stream;
 };
 
-// Folds the bytes from `start` on.
-using CustomFold = void (*)(const Fold&, const ListedThenStrided&, size_t start);
+// Folds the bytes from `start` on. A task is far if it does not fit the core's own caches.
+using CustomFold = void (*)(const Fold&, const ListedThenStrided&, size_t start, bool is_far);
 
 }  // namespace sheaf::kernel
 
