@@ -21,8 +21,10 @@ include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
 include src/ucc/Makefile.inc
+include src/mpi/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
+include test/mpi/Makefile.inc
 include test/trace/Makefile.inc
 include test/ucc/Makefile.inc
 include bench/Makefile.inc

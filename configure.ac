@@ -68,15 +68,20 @@ SHEAF_OPTIONAL_LIBRARY([isal], [ISAL], [isa-l.h], [gf_inv(2)], [-lisal], [],
 SHEAF_OPTIONAL_LIBRARY([jerasure], [JERASURE], [jerasure.h], [galois_single_multiply(2, 3, 8)],
   [-lJerasure], [jerasure], [Jerasure as a peer in tests], [libjerasure-dev])
 SHEAF_OPTIONAL_LIBRARY([xxhash], [XXHASH], [xxhash.h], [XXH3_64bits("", 0) == 0], [-lxxhash], [],
-  [the checksums of examples/shard_files], [libxxhash-dev])
+  [the checksums of libsheaf_mpi and examples/shard_files], [libxxhash-dev])
 SHEAF_OPTIONAL_LIBRARY([ucx], [UCX], [ucp/api/ucp.h], [ucp_get_version_string() == 0],
   [-lucp -lucs], [], [examples/ucx_allreduce], [libucx-dev])
 SHEAF_CHECK_UCC
 SHEAF_CHECK_MPI
+parity_summary=yes
+AS_IF([test -n "$mpi_lacks"], [parity_summary="no: it needs MPI"],
+  [test -z "$XXHASH_LIBS"], [parity_summary=$xxhash_summary
+   test "$with_mpi" = auto || AC_MSG_ERROR([--with-mpi was given, and libsheaf_mpi needs xxHash too (libxxhash-dev)])])
+AM_CONDITIONAL([BUILDS_MPI], [test "$parity_summary" = yes])
 AM_CONDITIONAL([BUILDS_KIT],
   [test "$gtest_summary" = yes && test "$benchmark_summary" = yes && test -z "$SANITIZE"])
 
-AC_CONFIG_FILES([Makefile sheaf.pc test/environment.sh])
+AC_CONFIG_FILES([Makefile sheaf.pc sheaf-mpi.pc test/environment.sh])
 AC_OUTPUT
 
 cat <<EOF
@@ -93,6 +98,7 @@ Sheaf $PACKAGE_VERSION will build:
   UCC components    yes
   Tests on real UCC $ucc_summary
   MPI               $mpi_summary
+  libsheaf_mpi      $parity_summary
   ucx_allreduce     $ucx_summary
   ISA-L as a peer   $isal_summary
   Jerasure, too     $jerasure_summary

@@ -40,3 +40,12 @@ bench_allreduce_CPPFLAGS = $(test_cppflags) $(MPI_CPPFLAGS) $(UCC_CPPFLAGS)
 bench_allreduce_LDADD = $(MPI_LIBS) $(UCC_LIBS)
 endif
 endif
+
+EXTRA_DIST += bench/checkpoints
+if BUILDS_MPI
+noinst_PROGRAMS += bench/parity
+bench_parity_SOURCES = bench/parity.cc
+bench_parity_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+bench_parity_LDADD = libsheaf_mpi.la $(MPI_LIBS)
+bench_parity_LDFLAGS = -export-dynamic
+endif

@@ -27,7 +27,7 @@ gpu_headers = src/gpu/checkpoints.h src/gpu/coding.h src/gpu/coding_kernel.h \
   src/gpu/stream.h src/gpu/team_kernels.h
 EXTRA_DIST += $(gpu_sources) $(gpu_headers)
 # Listed here, since hipcc takes the argument of -MT for an archive.
-gpu_prerequisites = config.h $(gpu_headers) $(pkginclude_HEADERS) $(kernel_HEADERS) $(core_headers)
+gpu_prerequisites = config.h $(gpu_headers) include/sheaf/sheaf.h $(kernel_HEADERS) $(core_headers)
 
 # Libtool mangles -Xcompiler, so nvcc is told to pass on the flags that it does not know.
 gpu_compile = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile

@@ -6,8 +6,6 @@
 
 #include <sheaf/kernel/pack.h>
 
-#include <numeric>
-
 namespace sheaf::kernel {
 
 // What a pack is cut into: whole words, where the operator can treat small integers all at once.
@@ -17,6 +15,12 @@ template <class T, class Op, class = std::enable_if_t<std::is_unsigned_v<T> && (
 Reduction<Packed<T>, Op> pack_form(Reduction<T, Op>, IgnoresSign);
 template <class T>
 Reduction<T, Prod> pack_form(Reduction<T, Prod>, Prod);
+
+// A span is the least whole packs that hold whole elements.
+SHEAF_INLINE constexpr size_t span_of(size_t element) {
+  while (element % kPackBytes != 0) element *= 2;
+  return element;
+}
 
 // An element whose size is no factor of a pack's goes several packs at a time: three for 12 or 24
 // bytes. Beyond this many, elements go one to a thread.
@@ -29,8 +33,7 @@ template <class R, class Alignment>
 struct Tuning {
   using Form = decltype(pack_form(R{}, typename R::Op{}));
   using Codec = scalar::CodecOf<Form>;
-  // A span is the least whole packs that hold whole elements.
-  static constexpr size_t kSpanBytes = std::lcm(kPackBytes, sizeof(typename Form::Element));
+  static constexpr size_t kSpanBytes = span_of(sizeof(typename Form::Element));
   static constexpr size_t kSpanPacks = kSpanBytes / kPackBytes;
   using Cut = std::conditional_t<kSpanPacks <= kMostSpanPacks, InColumns, OneByOne>;
   static constexpr size_t kLanes = kSpanBytes / sizeof(typename Form::Element);

@@ -1,0 +1,31 @@
+# Parity across MPI ranks: the library, and the program on it.
+mpi_cppflags = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(XXHASH_CPPFLAGS) -I$(top_srcdir)/src/mpi
+
+if BUILDS_MPI
+pkginclude_HEADERS += include/sheaf/sheaf_mpi.h
+pkgconfig_DATA += sheaf-mpi.pc
+
+lib_LTLIBRARIES += libsheaf_mpi.la
+libsheaf_mpi_la_SOURCES = \
+  src/mpi/api.cc \
+  src/mpi/buffer.cc src/mpi/buffer.h \
+  src/mpi/collective.h \
+  src/mpi/exchange.cc src/mpi/exchange.h \
+  src/mpi/groups.cc src/mpi/groups.h \
+  src/mpi/header.cc src/mpi/header.h \
+  src/mpi/layout.h \
+  src/mpi/placement.h \
+  src/mpi/survey.cc src/mpi/survey.h
+libsheaf_mpi_la_CPPFLAGS = $(mpi_cppflags)
+libsheaf_mpi_la_LIBADD = libsheaf.la $(XXHASH_LIBS) $(MPI_LIBS)
+libsheaf_mpi_la_LDFLAGS = -version-info 0:0:0 $(export_flags)
+
+bin_PROGRAMS += sheaf_checkpoint
+sheaf_checkpoint_SOURCES = \
+  src/mpi/checkpoint/commands.cc src/mpi/checkpoint/commands.h \
+  src/mpi/checkpoint/files.cc src/mpi/checkpoint/files.h \
+  src/mpi/checkpoint/main.cc \
+  src/mpi/checkpoint/names.cc src/mpi/checkpoint/names.h
+sheaf_checkpoint_CPPFLAGS = $(mpi_cppflags)
+sheaf_checkpoint_LDADD = libsheaf_mpi.la $(MPI_LIBS)
+endif

@@ -1,0 +1,176 @@
+// The C boundary of libsheaf_mpi.
+#include <cstdio>
+
+#include "groups.h"
+#include "survey.h"
+
+using namespace sheaf::mpi;
+
+struct sheaf_mpi_groups : Groups {
+  using Groups::Groups;
+};
+struct sheaf_mpi_survey : Survey {
+  using Survey::Survey;
+};
+
+namespace {
+
+thread_local char message[8192];
+
+template <class Body>
+sheaf_status_t guarded(Body body) {
+  const auto fail = [](sheaf_status_t status, const char* text) {
+    std::snprintf(message, sizeof message, "%s", text);
+    return status;
+  };
+  try {
+    body();
+    return SHEAF_OK;
+  } catch (const Failure& failure) {
+    return fail(failure.status, failure.what());
+  } catch (const MpiFailure& failure) {
+    return fail(SHEAF_ERR_DEVICE, failure.what());
+  } catch (const std::exception&) {
+    return fail(SHEAF_ERR_NO_MEMORY, "the host is out of memory");
+  }
+}
+
+Comm own_copy(MPI_Comm comm) {
+  int is_started = 0, is_finalized = 0, is_inter = 0;
+  MPI_Initialized(&is_started);
+  MPI_Finalized(&is_finalized);
+  if (is_started == 0 || is_finalized != 0)
+    throw Failure(SHEAF_ERR_INVALID_ARG, "MPI is not running");
+  if (comm != MPI_COMM_NULL) must_mpi(MPI_Comm_test_inter(comm, &is_inter));
+  if (comm != MPI_COMM_NULL && is_inter == 0) return Comm(comm);
+  throw Failure(SHEAF_ERR_INVALID_ARG, "comm must be an intracommunicator");
+}
+
+sheaf_mpi_params_t checked(const sheaf_mpi_params_t* params) {
+  if (params == nullptr) return {};
+  check_struct(params, sizeof *params, "params");
+  return *params;
+}
+
+// `lacks` tells which of the two are written.
+std::pair<Buffer, Buffer> take(const Comm& job, const sheaf_mpi_buffer_t* data,
+                               const sheaf_mpi_buffer_t* parity, unsigned lacks) {
+  std::pair<Buffer, Buffer> both;
+  const auto use = [&](unsigned part) { return (lacks & part) != 0 ? Use::kWrite : Use::kRead; };
+  job.together([&] {
+    both = {Buffer(data, use(SHEAF_MPI_DATA_LOST), "data"),
+            Buffer(parity, use(SHEAF_MPI_PARITY_LOST), "parity")};
+    if (both.first.overlaps(both.second))
+      throw Failure(SHEAF_ERR_INVALID_ARG, "data and parity overlap");
+  });
+  return both;
+}
+
+}  // namespace
+
+sheaf_status_t sheaf_mpi_groups_create(MPI_Comm comm, const sheaf_mpi_params_t* params,
+                                       sheaf_mpi_groups_t** groups) {
+  return guarded([&] {
+    Comm job = own_copy(comm);
+    sheaf_mpi_params_t taken{};
+    job.together([&] {
+      require(groups, "groups");
+      taken = checked(params);
+    });
+    *groups = new sheaf_mpi_groups(std::move(job), taken);
+  });
+}
+
+sheaf_status_t sheaf_mpi_groups_destroy(sheaf_mpi_groups_t* groups) {
+  delete groups;
+  return SHEAF_OK;
+}
+
+sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
+                                         sheaf_mpi_placement_t* placement) {
+  return guarded([&] {
+    require(groups, "groups");
+    check_struct(placement, sizeof *placement, "placement");
+    groups->describe(placement);
+  });
+}
+
+sheaf_status_t sheaf_mpi_parity_size(sheaf_mpi_groups_t* groups, uint64_t data_bytes,
+                                     uint64_t* parity_bytes) {
+  return guarded([&] {
+    require(groups, "groups");
+    groups->job().together([&] {
+      require(parity_bytes, "parity_bytes");
+      check_length(data_bytes, "data");
+    });
+    *parity_bytes = groups->parity_size(data_bytes);
+  });
+}
+
+sheaf_status_t sheaf_mpi_protect(sheaf_mpi_groups_t* groups, const sheaf_mpi_buffer_t* data,
+                                 uint32_t attributes, const sheaf_mpi_buffer_t* parity) {
+  return guarded([&] {
+    require(groups, "groups");
+    const auto both = take(groups->job(), data, parity, SHEAF_MPI_PARITY_LOST);
+    groups->protect(both.first, attributes, both.second);
+  });
+}
+
+sheaf_status_t sheaf_mpi_examine(MPI_Comm comm, const sheaf_mpi_params_t* params,
+                                 const sheaf_mpi_buffer_t* data, const sheaf_mpi_buffer_t* parities,
+                                 size_t n_parities, sheaf_mpi_survey_t** survey) {
+  return guarded([&] {
+    Comm job = own_copy(comm);
+    sheaf_mpi_params_t taken{};
+    std::optional<Buffer> own_data;
+    std::vector<Buffer> own_parities;
+    job.together([&] {
+      require(survey, "survey");
+      taken = checked(params);
+      if (data != nullptr) own_data.emplace(data, Use::kRead, "data");
+      // By the caller's size, which may be that of another release.
+      for (const sheaf_mpi_buffer_t* next = parities; own_parities.size() < n_parities;) {
+        own_parities.emplace_back(next, Use::kRead, "parity");
+        next = reinterpret_cast<const sheaf_mpi_buffer_t*>(reinterpret_cast<const char*>(next) +
+                                                           next->size);
+      }
+    });
+    *survey = new sheaf_mpi_survey(std::move(job), own_data, own_parities,
+                                   {taken.progress, taken.context});
+  });
+}
+
+sheaf_status_t sheaf_mpi_survey_destroy(sheaf_mpi_survey_t* survey) {
+  delete survey;
+  return SHEAF_OK;
+}
+
+sheaf_status_t sheaf_mpi_survey_describe(const sheaf_mpi_survey_t* survey,
+                                         sheaf_mpi_findings_t* findings) {
+  return guarded([&] {
+    require(survey, "survey");
+    check_struct(findings, sizeof *findings, "findings");
+    survey->describe(findings);
+    survey->judge();
+  });
+}
+
+sheaf_status_t sheaf_mpi_rebuild(sheaf_mpi_survey_t* survey, const sheaf_mpi_buffer_t* data,
+                                 const sheaf_mpi_buffer_t* parity) {
+  return guarded([&] {
+    require(survey, "survey");
+    survey->require_hope();
+    const auto both = take(survey->job(), data, parity, survey->own_condition());
+    survey->rebuild(both.first, both.second);
+  });
+}
+
+sheaf_status_t sheaf_mpi_parity_run(const sheaf_mpi_buffer_t* parity, uint64_t* run) {
+  return guarded([&] {
+    require(run, "run");
+    const Parsed parsed = Buffer(parity, Use::kRead, "parity").read_header();
+    *run = parsed.header ? parsed.header->run : 0;
+  });
+}
+
+const char* sheaf_mpi_last_error(void) { return message; }

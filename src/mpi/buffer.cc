@@ -1,0 +1,113 @@
+#include "buffer.h"
+
+#include <cstring>
+#include <system_error>
+
+// Where the library has it, this picks AVX2 or AVX-512 at run time, for the same checksum.
+extern "C" __attribute__((weak)) XXH_errorcode XXH3_64bits_update_dispatch(XXH3_state_t*,
+                                                                           const void*, size_t);
+
+namespace sheaf::mpi {
+namespace {
+
+[[noreturn]] void refuse(const std::string& why) { throw Failure(SHEAF_ERR_INVALID_ARG, why); }
+
+void must_move(int error, const char* verb, const std::string& name) {
+  if (error == 0) return;
+  throw Failure(SHEAF_ERR_DEVICE, std::string("cannot ") + verb + " " + name + ": " +
+                                      std::generic_category().message(error));
+}
+
+}  // namespace
+
+void require(const void* pointer, const char* name) {
+  if (pointer == nullptr) refuse(std::string(name) + " is NULL");
+}
+
+void check_struct(const void* given, size_t known_size, const char* name) {
+  require(given, name);
+  const size_t size = *static_cast<const size_t*>(given);
+  const auto* bytes = static_cast<const char*>(given);
+  if (size >= known_size && size <= 4096 &&
+      std::all_of(bytes + known_size, bytes + size, [](char byte) { return byte == 0; })) {
+    return;
+  }
+  refuse(std::string(name) + "->size is " + std::to_string(size) + "; this release knows " +
+         std::to_string(known_size) + " bytes, and any beyond them must be 0");
+}
+
+void check_length(uint64_t bytes, const std::string& name) {
+  if (bytes > Header::kLargestData)
+    refuse(name + " has " + std::to_string(bytes) + " bytes, which is too many");
+}
+
+Buffer::Buffer(const sheaf_mpi_buffer_t* given, Use use, const char* role) {
+  check_struct(given, sizeof *given, role);
+  given_ = *given;
+  name_ = given->name != nullptr ? given->name : role;
+  const bool has_callback = use == Use::kRead ? given->read != nullptr : given->write != nullptr;
+  if (given->memory == nullptr && !has_callback && given->bytes != 0) {
+    refuse(name_ + " has neither memory nor a " + (use == Use::kRead ? "read" : "write") +
+           " callback");
+  }
+  check_length(given->bytes, name_);
+}
+
+void Buffer::require_size(uint64_t wanted) const {
+  if (bytes() == wanted) return;
+  refuse(name_ + " has " + std::to_string(bytes()) + " bytes, and must have " +
+         std::to_string(wanted));
+}
+
+bool Buffer::overlaps(const Buffer& other) const {
+  const auto a = reinterpret_cast<uintptr_t>(given_.memory);
+  const auto b = reinterpret_cast<uintptr_t>(other.given_.memory);
+  return a != 0 && b != 0 && std::max(a, b) < std::min(a + bytes(), b + other.bytes());
+}
+
+void Buffer::read(uint64_t offset, void* into, size_t count) const {
+  if (count == 0) return;
+  if (given_.memory == nullptr)
+    return must_move(given_.read(given_.context, offset, into, count), "read", name_);
+  must(sheaf_mem_copy(given_.executor, into, static_cast<uint8_t*>(given_.memory) + offset, count));
+}
+
+void Buffer::write(uint64_t offset, const void* from, size_t count) const {
+  if (count == 0) return;
+  if (given_.memory == nullptr)
+    return must_move(given_.write(given_.context, offset, from, count), "write", name_);
+  must(sheaf_mem_copy(given_.executor, static_cast<uint8_t*>(given_.memory) + offset, from, count));
+}
+
+Parsed Buffer::read_header() const {
+  std::string start(std::min<uint64_t>(bytes(), Header::kMostBytes), '\0');
+  read(0, start.data(), start.size());
+  return parse_header(start);
+}
+
+Checksum::Checksum() : state_(XXH3_createState(), XXH3_freeState) {
+  if (state_ == nullptr) throw std::bad_alloc();
+  XXH3_64bits_reset(state_.get());
+}
+
+void Checksum::add(const void* bytes, size_t count) {
+  const auto update =
+      XXH3_64bits_update_dispatch != nullptr ? XXH3_64bits_update_dispatch : XXH3_64bits_update;
+  if (count != 0) update(state_.get(), bytes, count);
+}
+
+uint64_t checksum_of(const Buffer& buffer, uint64_t offset, const Progress& progress) {
+  constexpr size_t kStep = 1 << 20;
+  Checksum checksum;
+  std::vector<uint8_t> stage(buffer.in_place() != nullptr ? 0 : kStep);
+  while (offset < buffer.bytes()) {
+    const size_t count = std::min<uint64_t>(kStep, buffer.bytes() - offset);
+    if (buffer.in_place() == nullptr) buffer.read(offset, stage.data(), count);
+    checksum.add(buffer.in_place() != nullptr ? buffer.in_place() + offset : stage.data(), count);
+    offset += count;
+    progress.report(offset, buffer.bytes());
+  }
+  return checksum.value();
+}
+
+}  // namespace sheaf::mpi

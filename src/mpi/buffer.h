@@ -1,0 +1,68 @@
+// The caller's data or parity, wherever it lies.
+#pragma once
+
+#include <sheaf/sheaf_mpi.h>
+#include <xxhash.h>
+
+#include <memory>
+
+#include "collective.h"
+#include "header.h"
+
+namespace sheaf::mpi {
+
+// Throws unless `given` is there, with a size that this release can read.
+void check_struct(const void* given, size_t known_size, const char* name);
+void require(const void* pointer, const char* name);
+void check_length(uint64_t bytes, const std::string& name);
+
+enum class Use { kRead, kWrite };
+
+class Buffer {
+ public:
+  Buffer() = default;
+  // Throws if it cannot serve for that use.
+  Buffer(const sheaf_mpi_buffer_t* given, Use use, const char* role);
+
+  uint64_t bytes() const { return given_.bytes; }
+  const std::string& name() const { return name_; }
+  void require_size(uint64_t wanted) const;
+  bool overlaps(const Buffer& other) const;
+
+  // nullptr unless MPI and the processor can reach it in place. Otherwise it is staged.
+  uint8_t* in_place() const {
+    return given_.executor == nullptr ? static_cast<uint8_t*>(given_.memory) : nullptr;
+  }
+  void read(uint64_t offset, void* into, size_t count) const;
+  void write(uint64_t offset, const void* from, size_t count) const;
+
+  Parsed read_header() const;
+
+ private:
+  sheaf_mpi_buffer_t given_{};
+  std::string name_;
+};
+
+class Checksum {
+ public:
+  Checksum();
+  void add(const void* bytes, size_t count);
+  uint64_t value() const { return XXH3_64bits_digest(state_.get()); }
+
+ private:
+  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_;
+};
+
+struct Progress {
+  void report(uint64_t done, uint64_t total) const {
+    if (call != nullptr) call(context, done, total);
+  }
+
+  void (*call)(void*, uint64_t, uint64_t) = nullptr;
+  void* context = nullptr;
+};
+
+// Of the bytes from `offset` on.
+uint64_t checksum_of(const Buffer& buffer, uint64_t offset, const Progress& progress);
+
+}  // namespace sheaf::mpi

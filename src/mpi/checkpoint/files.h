@@ -1,0 +1,67 @@
+// Files that take their names only when they are whole and on the disk. A failure is thrown.
+#pragma once
+
+#include <sheaf/sheaf_mpi.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "collective.h"
+
+namespace sheaf::checkpoint {
+
+using Path = std::filesystem::path;
+
+class File {
+ public:
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  // It lasts as long as the file.
+  const sheaf_mpi_buffer_t* buffer() const { return &buffer_; }
+
+ protected:
+  explicit File(Path path);
+  ~File();
+
+  const Path path_;
+  int descriptor_ = -1;
+  sheaf_mpi_buffer_t buffer_{};
+};
+
+// It need not exist, but if it does, it is a regular file that can be read.
+class InputFile : public File {
+ public:
+  explicit InputFile(Path path);
+
+  bool exists() const { return descriptor_ >= 0; }
+  uint32_t permissions() const { return opened_.st_mode & 07777; }
+  // Throws if it has been written or replaced since it was opened.
+  void require_unchanged() const;
+
+ private:
+  struct stat opened_ {};
+};
+
+// It is removed again unless it is kept.
+class OutputFile : public File {
+ public:
+  // The name must be free.
+  OutputFile(Path path, uint64_t bytes);
+  ~OutputFile();
+
+  // Puts it on the disk.
+  void finish(uint32_t permissions);
+  void keep() { is_kept_ = true; }
+
+ private:
+  bool is_kept_ = false;
+};
+
+void make_folders_for(const Path& file);
+void remove_if_there(const Path& file);
+void rename_durably(const Path& from, const Path& to);
+// Gives a file that exists a name that was free, and returns that. Otherwise it returns nothing.
+Path set_aside(const Path& file);
+
+}  // namespace sheaf::checkpoint

@@ -1,0 +1,32 @@
+// A job that is split into groups, and its protection.
+#pragma once
+
+#include "buffer.h"
+
+namespace sheaf::mpi {
+
+class Groups {
+ public:
+  // Collective, as are `parity_size` and `protect`.
+  Groups(Comm job, const sheaf_mpi_params_t& params);
+
+  const Comm& job() const { return job_; }
+  void describe(sheaf_mpi_placement_t* placement) const;
+  uint64_t parity_size(uint64_t data_bytes) const;
+  void protect(const Buffer& data, uint32_t attributes, const Buffer& parity);
+
+ private:
+  Header start_header(uint64_t data_bytes, uint32_t attributes) const;
+  uint64_t next_run();
+
+  Comm job_;
+  Comm group_;
+  unsigned parity_;
+  Progress progress_;
+  unsigned n_groups_ = 0;
+  unsigned most_on_one_node_ = 0;
+  std::vector<int> members_;
+  uint64_t last_run_ = 0;
+};
+
+}  // namespace sheaf::mpi
