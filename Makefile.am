@@ -6,7 +6,6 @@ AM_CFLAGS = -std=c99 -pedantic $(WARNINGS) $(SANITIZE) -pthread
 AM_CXXFLAGS = -std=c++17 $(WARNINGS) $(SANITIZE) -pthread -ffp-contract=off -fvisibility=hidden \
   -fvisibility-inlines-hidden
 
-pkgconfig_DATA = sheaf.pc
 dist_doc_DATA = LICENSE README.md
 
 bin_PROGRAMS =
@@ -17,6 +16,7 @@ check_LTLIBRARIES =
 CLEANFILES =
 EXTRA_DIST = docs scripts
 
+include package/Makefile.inc
 include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
@@ -24,6 +24,7 @@ include src/ucc/Makefile.inc
 include src/mpi/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
+include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
 include test/trace/Makefile.inc
 include test/ucc/Makefile.inc

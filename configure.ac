@@ -42,6 +42,15 @@ AS_IF([test "$enable_sanitizers" != no],
 AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" != no])
 AC_SUBST([SANITIZE])
 
+AC_ARG_ENABLE([fuzzer],
+  [AS_HELP_STRING([--enable-fuzzer], [build test/api_fuzzer; it needs clang, and the address sanitizer])],
+  [], [enable_fuzzer=no])
+AS_IF([test "$enable_fuzzer" = yes],
+  [AS_CASE([$enable_sanitizers], [*address*], [], [AC_MSG_ERROR([--enable-fuzzer needs --enable-sanitizers=address])])
+   COVERAGE=-fsanitize=fuzzer-no-link])
+AM_CONDITIONAL([FUZZER], [test "$enable_fuzzer" = yes])
+AC_SUBST([COVERAGE])
+
 AC_ARG_WITH([sources-by-value],
   [AS_HELP_STRING([--with-sources-by-value=N],
     [source pointers that travel in a GPU kernel's parameters, within 4 KB @<:@128@:>@])],
@@ -81,7 +90,7 @@ AM_CONDITIONAL([BUILDS_MPI], [test "$parity_summary" = yes])
 AM_CONDITIONAL([BUILDS_KIT],
   [test "$gtest_summary" = yes && test "$benchmark_summary" = yes && test -z "$SANITIZE"])
 
-AC_CONFIG_FILES([Makefile sheaf.pc sheaf-mpi.pc test/environment.sh])
+AC_CONFIG_FILES([Makefile test/environment.sh])
 AC_OUTPUT
 
 cat <<EOF

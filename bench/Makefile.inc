@@ -7,10 +7,13 @@ bench_sheaf_bench_SOURCES = \
   bench/layouts.cc \
   bench/locked_queue.h \
   bench/main.cc \
+  bench/mpi_peer.cc \
   bench/race.cc bench/race.h \
   bench/rig.cc bench/rig.h \
+  bench/scaling.cc \
   bench/suites.h \
   bench/summary.cc bench/summary.h \
+  bench/sweep.cc bench/variants.h \
   test/support/oracle.cc
 bench_sheaf_bench_CPPFLAGS = $(test_cppflags) $(BENCHMARK_CFLAGS) $(UCC_CPPFLAGS) $(ISAL_CPPFLAGS)
 bench_sheaf_bench_LDADD = libsheaf.la $(BENCHMARK_LIBS) $(ISAL_LIBS)
@@ -24,6 +27,32 @@ test_untraced_la_CPPFLAGS = $(AM_CPPFLAGS) -DSHEAF_NO_TRACING
 test_untraced_la_LIBADD = $(common_libraries) src/libcoding.la $(HWY_LIBS)
 test_untraced_la_LDFLAGS = $(uninstalled_module_flags)
 
+if HAVE_MPI
+noinst_LTLIBRARIES += test/mpi_module.la
+test_mpi_module_la_SOURCES = bench/mpi_module.cc
+test_mpi_module_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+test_mpi_module_la_LIBADD = $(MPI_LIBS)
+test_mpi_module_la_LDFLAGS = $(uninstalled_module_flags)
+endif
+
+if HAVE_CUDA
+noinst_LTLIBRARIES += test/variants_cuda.la
+test_variants_cuda_la_SOURCES =
+nodist_EXTRA_test_variants_cuda_la_SOURCES = link_as.cc
+test_variants_cuda_la_DEPENDENCIES = bench/variants.cuda.lo
+test_variants_cuda_la_LIBADD = $(test_variants_cuda_la_DEPENDENCIES) $(CUDA_LIBS)
+test_variants_cuda_la_LDFLAGS = $(uninstalled_module_flags)
+endif
+
+if HAVE_HIP
+noinst_LTLIBRARIES += test/variants_hip.la
+test_variants_hip_la_SOURCES =
+nodist_EXTRA_test_variants_hip_la_SOURCES = link_as.cc
+test_variants_hip_la_DEPENDENCIES = bench/variants.hip.lo
+test_variants_hip_la_LIBADD = $(test_variants_hip_la_DEPENDENCIES) $(HIP_LIBS)
+test_variants_hip_la_LDFLAGS = $(uninstalled_module_flags)
+endif
+
 if HAVE_UCC
 bench_sheaf_bench_SOURCES += bench/stock_ucc.cc bench/stock_ucc.h bench/ucc_peer.cc \
   bench/ucc_tables.h
@@ -31,7 +60,10 @@ bench_sheaf_bench_CPPFLAGS += '-DSHEAF_UCC_LIBDIR="$(UCC_LIBDIR)"'
 endif
 endif
 
-EXTRA_DIST += bench/collectives
+CLEANFILES += bench/*.lo bench/.libs/*.o
+bench/variants.cuda.lo bench/variants.hip.lo: bench/variants.h
+
+EXTRA_DIST += bench/collectives bench/report bench/variants.cu
 if HAVE_UCC
 if HAVE_MPI
 noinst_PROGRAMS += bench/allreduce

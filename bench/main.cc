@@ -21,10 +21,9 @@ void print_help() {
       "sheaf_bench [--summary] [--turns=N] [options below]\n"
       "  --summary  print only the closing tables\n"
       "  --turns=N  how often each contender is timed (default 15)\n"
-      "Names start with executors/, coding/, custom/, tracing/, layouts/, aligned/, unaligned/, "
-      "types/, ucc/ or, "
-      "under\n"
-      "sheaf_run, component/. Then comes the back end.\n\n");
+      "Names are GROUP/BACK-END/...; --benchmark_list_tests shows them. The group component/ "
+      "needs\n"
+      "sheaf_run.\n\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -43,6 +42,12 @@ void register_all(std::list<Rig>* rigs) {
     register_custom(rig);
     register_bandwidth(rig);
     register_layouts(rig);
+    if (rig.is_gpu()) {
+      register_sweep(rig);
+    } else {
+      register_scaling(rig);
+      register_mpi(rig);
+    }
 #ifdef SHEAF_UCC_LIBDIR
     register_ucc(rig);
 #endif

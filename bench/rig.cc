@@ -1,6 +1,7 @@
 #include "rig.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <random>
 #include <utility>
@@ -109,6 +110,30 @@ Work Operands::strided() const {
 Work Operands::copy() const {
   const size_t half = (shape.n_sources + 1) * shape.bytes / 2;
   return repeated([self = *this, half] { self.rig.copy(self.first + half, self.first, half); });
+}
+
+void check_same_result(const Operands& operands, const std::vector<Work>& contenders) {
+  namespace oracle = test::oracle;
+  sheaf_executor_t* ex = operands.rig.executor();
+  const size_t bytes = std::min<size_t>(operands.shape.bytes, 1 << 16);
+  uint8_t* end = operands.dst + operands.shape.bytes - bytes;
+  std::vector<std::vector<uint8_t>> results;
+  for (const Work& work : contenders) {
+    std::vector<uint8_t>& result = results.emplace_back(bytes, 0x3C);
+    must(sheaf_mem_copy(ex, end, result.data(), bytes));
+    work(1);
+    must(sheaf_mem_copy(ex, result.data(), end, bytes));
+  }
+  // UCC truncates narrow floats or rounds them at each step, and its compiler may fuse products.
+  const sheaf_dtype_t part = oracle::part_of(operands.shape.dtype);
+  const bool is_narrow = !oracle::is_integer(part) && oracle::size_of(part) == 2;
+  const double allowed = is_narrow ? 1.0 / 64 : part != operands.shape.dtype ? 1e-4 : 0;
+  for (size_t at = 0; at < bytes; at += oracle::size_of(part)) {
+    const double ours = oracle::read(part, &results[0][at]);
+    if (std::abs(oracle::read(part, &results[1][at]) - ours) <= allowed * (std::abs(ours) + 1))
+      continue;
+    throw std::runtime_error("the peer's result differs at byte " + std::to_string(at));
+  }
 }
 
 }  // namespace sheaf::bench

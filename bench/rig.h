@@ -32,6 +32,7 @@ class Rig {
   ~Rig();
 
   sheaf_executor_t* executor() const { return executor_; }
+  void* stream() const { return stream_; }
   sheaf_backend_t backend() const { return backend_; }
   bool is_gpu() const { return backend_ != SHEAF_CPU; }
   const char* mode_name() const { return std::array{"direct", "thread", "persistent"}[mode_]; }
@@ -95,5 +96,8 @@ struct Operands {
   uint8_t* first;
   uint8_t* dst;
 };
+
+// A peer that does no work, or other work, would make any ratio meaningless. It throws then.
+void check_same_result(const Operands& operands, const std::vector<Work>& contenders);
 
 }  // namespace sheaf::bench

@@ -20,6 +20,9 @@ void register_bandwidth(Rig& rig);
 void register_coding(Rig& rig);
 void register_custom(Rig& rig);
 void register_executors(Rig& rig);
+void register_mpi(Rig& rig);
+void register_scaling(Rig& rig);
+void register_sweep(Rig& rig);
 // Only in a build with UCC.
 void register_ucc(Rig& rig);
 

@@ -1,9 +1,6 @@
 // Sheaf against UCC's own execution components, on the same buffers.
 #include <benchmark/benchmark.h>
 
-#include <cmath>
-#include <cstring>
-
 #include "race.h"
 #include "stock_ucc.h"
 #include "suites.h"
@@ -12,31 +9,6 @@
 
 namespace sheaf::bench {
 namespace {
-
-// A peer that does no work, or other work, would make any ratio meaningless.
-void check_same_result(const Operands& operands, const std::vector<Work>& contenders) {
-  namespace oracle = test::oracle;
-  sheaf_executor_t* ex = operands.rig.executor();
-  const size_t bytes = std::min<size_t>(operands.shape.bytes, 1 << 16);
-  uint8_t* end = operands.dst + operands.shape.bytes - bytes;
-  std::vector<std::vector<uint8_t>> results;
-  for (const Work& work : contenders) {
-    std::vector<uint8_t>& result = results.emplace_back(bytes, 0x55);
-    must(sheaf_mem_copy(ex, end, result.data(), bytes));
-    work(1);
-    must(sheaf_mem_copy(ex, result.data(), end, bytes));
-  }
-  // UCC truncates narrow floats or rounds them at each step, and its compiler may fuse products.
-  const sheaf_dtype_t part = oracle::part_of(operands.shape.dtype);
-  const bool is_narrow = !oracle::is_integer(part) && oracle::size_of(part) == 2;
-  const double allowed = is_narrow ? 1.0 / 64 : part != operands.shape.dtype ? 1e-4 : 0;
-  for (size_t at = 0; at < bytes; at += oracle::size_of(part)) {
-    const double ours = oracle::read(part, &results[0][at]);
-    if (std::abs(oracle::read(part, &results[1][at]) - ours) <= allowed * (std::abs(ours) + 1))
-      continue;
-    throw std::runtime_error("UCC's result differs at byte " + std::to_string(at));
-  }
-}
 
 // With `through_component`, our side too goes through UCC's interface.
 void register_race_with_stock(Rig& rig, const std::string& group, const std::string& measure,
@@ -68,6 +40,14 @@ void register_on_cpu(Rig& rig) {
                                   {SHEAF_INT16, SHEAF_PROD}}) {
     for (const Shape& shape : reduce_grid(dtype, op)) {
       register_race_with_stock(rig, "ucc", pair_name(dtype, op), shape);
+    }
+  }
+  for (const sheaf_dtype_t dtype : test::oracle::all_types()) {
+    // UCC has no fp8, and on the CPU no float16. Its average is a sum.
+    if (dtype >= SHEAF_FLOAT8_E4M3 && dtype <= SHEAF_FLOAT16) continue;
+    for (const sheaf_op_t op : test::oracle::operators_for(dtype)) {
+      if (op != SHEAF_AVG)
+        register_race_with_stock(rig, "pairs", "every type and operator", {dtype, op, 4, 32 << 10});
     }
   }
   if (find_component("sheaf_cpu") == nullptr) return;

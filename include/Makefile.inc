@@ -18,4 +18,5 @@ kernel_HEADERS = \
   include/sheaf/kernel/reductions.h \
   include/sheaf/kernel/scalar.h \
   include/sheaf/kernel/task.h \
+  include/sheaf/kernel/tuning.h \
   include/sheaf/kernel/vendor.h

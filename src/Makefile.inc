@@ -54,7 +54,7 @@ src_libmost_la_SOURCES = \
   src/executor/process.cc src/executor/process.h \
   src/executor/queue.h \
   src/executor/queued_stream.cc src/executor/queued_stream.h
-src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) $(NVTX_CPPFLAGS)
+src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) $(NVTX_CPPFLAGS) $(COVERAGE)
 if TRACING
 src_libmost_la_SOURCES += \
   src/api/traced.cc \
@@ -65,8 +65,9 @@ endif
 
 noinst_LTLIBRARIES += src/libcoding.la src/libreduce.la
 src_libcoding_la_SOURCES = src/cpu/simd_coding.cc src/cpu/gfni.h
-src_libcoding_la_CPPFLAGS = $(src_libmost_la_CPPFLAGS)
+src_libcoding_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 src_libreduce_la_SOURCES = src/api/reduce.cc
+src_libreduce_la_CPPFLAGS = $(AM_CPPFLAGS) $(COVERAGE)
 common_libraries = src/liblisted.la src/libstrided.la src/libmost.la src/liberror.la
 
 lib_LTLIBRARIES = libsheaf.la
@@ -93,3 +94,4 @@ src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 bin_PROGRAMS += sheaf_info
 sheaf_info_SOURCES = src/tools/sheaf_info.c
 sheaf_info_LDADD = libsheaf.la
+sheaf_info_LDFLAGS = $(call finds_library,$(bindir))

@@ -104,7 +104,7 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-d
 RUN_LOG_DRIVER = $(TEST_LOG_DRIVER)
 RUN_LOG_COMPILER = $(top_srcdir)/test/scripts/run_gtest
 TESTS =
-EXTRA_DIST += test/scripts test/machine_code
+EXTRA_DIST += test/abi test/consumer test/machine_code test/scripts
 
 # A run is only a name, which run_gtest turns into a program and its settings.
 test/runs/%.run:
@@ -123,7 +123,7 @@ endif
 
 TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
-TESTS += test/scripts/ucx_allreduce.test test/scripts/custom_operator.test \
+TESTS += test/abi/abi.test test/scripts/ucx_allreduce.test test/scripts/custom_operator.test \
   test/machine_code/templates.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test

@@ -31,8 +31,7 @@ struct LaunchSite {
     return SHEAF_OK;
   }
 
-  // Enough that the hardware evens out the load, and few enough for the grid of any runtime.
-  unsigned most_blocks() const { return multiprocessors * 256; }
+  unsigned most_blocks() const { return multiprocessors * kernel::kBlocksPerMultiprocessor; }
 
   NativeStream stream;
   unsigned multiprocessors;

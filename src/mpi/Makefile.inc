@@ -3,7 +3,7 @@ mpi_cppflags = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(XXHASH_CPPFLAGS) -I$(top_srcdir)
 
 if BUILDS_MPI
 pkginclude_HEADERS += include/sheaf/sheaf_mpi.h
-pkgconfig_DATA += sheaf-mpi.pc
+pkgconfig_DATA += package/sheaf-mpi.pc
 
 lib_LTLIBRARIES += libsheaf_mpi.la
 libsheaf_mpi_la_SOURCES = \
@@ -18,7 +18,7 @@ libsheaf_mpi_la_SOURCES = \
   src/mpi/survey.cc src/mpi/survey.h
 libsheaf_mpi_la_CPPFLAGS = $(mpi_cppflags)
 libsheaf_mpi_la_LIBADD = libsheaf.la $(XXHASH_LIBS) $(MPI_LIBS)
-libsheaf_mpi_la_LDFLAGS = -version-info 0:0:0 $(export_flags)
+libsheaf_mpi_la_LDFLAGS = -version-info 0:0:0 $(export_flags) $(call finds_library,$(libdir))
 
 bin_PROGRAMS += sheaf_checkpoint
 sheaf_checkpoint_SOURCES = \
@@ -28,4 +28,5 @@ sheaf_checkpoint_SOURCES = \
   src/mpi/checkpoint/names.cc src/mpi/checkpoint/names.h
 sheaf_checkpoint_CPPFLAGS = $(mpi_cppflags)
 sheaf_checkpoint_LDADD = libsheaf_mpi.la $(MPI_LIBS)
+sheaf_checkpoint_LDFLAGS = $(call finds_library,$(bindir))
 endif

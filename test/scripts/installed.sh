@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the build under $root, where pkg-config then finds it.
+# Installs the build under $root, which is not where it was configured to go, for pkg-config to find.
 # shellcheck source=test/scripts/tap.sh
 . "$SHEAF_SOURCE_DIR/test/scripts/tap.sh"
 
@@ -10,5 +10,4 @@ check "make install" flock "$SHEAF_BUILD_DIR/Makefile" make -C "$SHEAF_BUILD_DIR
 
 libdir=$(dirname "$(find "$root" -name libsheaf.so)")
 PKG_CONFIG_PATH=$(dirname "$(find "$root" -name sheaf.pc)")
-export PKG_CONFIG_PATH PKG_CONFIG_SYSROOT_DIR=$root LD_LIBRARY_PATH=$libdir
-export PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1
+export PKG_CONFIG_PATH LD_LIBRARY_PATH=$libdir

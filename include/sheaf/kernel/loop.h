@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sheaf/kernel/pack.h>
+#include <sheaf/kernel/tuning.h>
 
 namespace sheaf::kernel {
 
@@ -28,7 +29,7 @@ constexpr size_t kMostSpanPacks = 4;
 struct InColumns {};
 struct OneByOne {};
 
-// The unroll depths, chosen to keep many loads in flight within about 64 registers.
+// How a reduction is cut up and unrolled.
 template <class R, class Alignment>
 struct Tuning {
   using Form = decltype(pack_form(R{}, typename R::Op{}));
@@ -40,10 +41,14 @@ struct Tuning {
   static constexpr size_t kLaneBytes = sizeof(typename Codec::Accumulator);
 
   // Arithmetic on 64 bits needs registers of its own.
-  static constexpr size_t kSpans =
-      kLanes * kLaneBytes <= (kLaneBytes < 8 ? 32 : 16) && kSpanPacks == 1 ? 2 : 1;
+  static constexpr bool kIsLight =
+      kSpanPacks == 1 && kLanes * kLaneBytes <= (kLaneBytes < 8 ? 32 : 16);
+  using Weight = std::conditional_t<(kSpanPacks > 2), SeveralPacks,
+                                    std::conditional_t<kIsLight, FewRegisters, ManyRegisters>>;
+  using Unrolled = decltype(depth_of(typename R::Op{}, Weight{}));
+  static constexpr size_t kSpans = Unrolled::kSpans;
   static constexpr uint32_t kSources =
-      (sizeof(Alignment) == kPackBytes ? 4 : 2) / (kSpanPacks > 2 ? 2 : 1);
+      Alignment::kMargin == 0 ? Unrolled::kAlignedSources : Unrolled::kShiftedSources;
 };
 
 // Neighbouring threads take neighbouring spans of a row, and a thread's spans are a row apart.
@@ -191,8 +196,6 @@ SHEAF_DEVICE void fold_share(const Fold& fold, const Sources& sources, const Spl
 }
 
 // ---- The kernel of an ordinary launch ----
-
-constexpr unsigned kBlockThreads = 256;
 
 template <class Sources>
 struct Parameters {

@@ -1,0 +1,19 @@
+# What lets other builds find an install. Every path in it is relative, so that it can be moved.
+relative = $(shell realpath -sm --relative-to='$(1)' '$(2)')
+finds_library = '-Wl,-rpath,$$ORIGIN/$(call relative,$(1),$(libdir))'
+
+cmakedir = $(libdir)/cmake/sheaf
+cmake_DATA = package/sheafConfig.cmake package/sheafConfigVersion.cmake
+pkgconfig_DATA = package/sheaf.pc
+
+package_files = $(cmake_DATA) package/sheaf.pc package/sheaf-mpi.pc
+EXTRA_DIST += $(package_files:=.in)
+CLEANFILES += $(package_files)
+
+$(package_files): package/%: $(srcdir)/package/%.in Makefile
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN)sed -e 's|[@]PACKAGE_VERSION@|$(PACKAGE_VERSION)|' \
+	  -e 's|@pkgconfig_to_prefix@|$(call relative,$(pkgconfigdir),$(prefix))|' \
+	  -e 's|@prefix_to_lib@|$(call relative,$(prefix),$(libdir))|' \
+	  -e 's|@prefix_to_include@|$(call relative,$(prefix),$(includedir))|' \
+	  -e 's|@lib_to_include@|$(call relative,$(libdir),$(includedir))|' $< >$@

@@ -1,0 +1,197 @@
+// Drives a sequence of calls, sound or not, on one block of memory, and on a model of it. The model
+// says which calls must be refused, and the oracle what the others must write.
+#include <fuzzer/FuzzedDataProvider.h>
+#include <sheaf/sheaf.h>
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "support/oracle.h"
+
+namespace sheaf::test {
+namespace {
+
+constexpr size_t kBytes = 1 << 15;
+constexpr size_t kLongest = 3000;
+
+void require(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "wrong: %s; the last error was: %s\n", what, sheaf_last_error());
+  std::abort();
+}
+
+uint8_t times(uint8_t a, uint8_t b) {
+  unsigned product = 0;
+  for (int bit = 7; bit >= 0; --bit)
+    product = (product << 1 ^ (product >> 7) * 0x11D) ^ (b >> bit & 1) * a;
+  return static_cast<uint8_t>(product);
+}
+
+bool meet(size_t a, size_t b, size_t bytes) { return a < b + bytes && b < a + bytes; }
+
+class Run {
+ public:
+  Run(const uint8_t* data, size_t size) : input_(data, size), model_(kBytes) {
+    auto state = input_.ConsumeIntegral<uint32_t>();
+    const auto mask = input_.ConsumeIntegral<uint8_t>();
+    for (uint8_t& byte : model_) byte = (state = state * 1664525 + 1013904223) >> 24 & ~mask;
+    std::memcpy(memory_, model_.data(), kBytes);
+  }
+
+  void play() {
+    for (int step = 0; step < 24 && input_.remaining_bytes() > 0; ++step) {
+      constexpr void (Run::*kSteps[])() = {&Run::reopen, &Run::reduce, &Run::reduce, &Run::reduce,
+                                           &Run::copy,   &Run::code,   &Run::compare};
+      (this->*input_.PickValueInArray(kSteps))();
+    }
+    compare();
+    require(sheaf_executor_destroy(ex_) == SHEAF_OK, "destroy");
+  }
+
+ private:
+  size_t between(size_t least, size_t most) { return input_.ConsumeIntegralInRange(least, most); }
+  bool seldom() { return between(0, 15) == 15; }
+  size_t place(size_t alignment) {
+    return between(0, kBytes / 2) / alignment * alignment + (seldom() ? 1 : 0);
+  }
+
+  // The simulator's kernels can reach host memory.
+  void reopen() {
+    compare();  // a direct executor's destroy waits for nothing
+    require(sheaf_executor_destroy(ex_) == SHEAF_OK, "destroy");
+    ex_ = nullptr;
+    sheaf_executor_params_t params{};
+    params.size = sizeof params;
+    params.backend = static_cast<sheaf_backend_t>(between(0, 1));
+    params.mode = static_cast<sheaf_mode_t>(between(0, 2));
+    params.workers = between(0, 3);
+    params.queue_depth = between(0, 4);
+    const bool exists = params.backend != SHEAF_CPU || params.mode != SHEAF_MODE_PERSISTENT;
+    require((sheaf_executor_create(&params, &ex_) == SHEAF_OK) == exists, "create");
+  }
+
+  void compare() {
+    require(sheaf_sync(ex_) == SHEAF_OK, "sync");
+    require(std::memcmp(memory_, model_.data(), kBytes) == 0, "the memory differs from the model");
+  }
+
+  // A NaN's bits are unspecified, so the model takes the library's.
+  void adopt_nans(sheaf_dtype_t part, size_t start, size_t bytes) {
+    for (size_t at = start; at < start + bytes && !oracle::is_integer(part);
+         at += oracle::size_of(part)) {
+      if (!std::isnan(oracle::read(part, &model_[at]))) continue;
+      require(sheaf_sync(ex_) == SHEAF_OK && std::isnan(oracle::read(part, memory_ + at)), "a NaN");
+      std::memcpy(&model_[at], memory_ + at, oracle::size_of(part));
+    }
+  }
+
+  void reduce() {
+    const sheaf_dtype_t dtype = oracle::all_types()[between(0, 15)];
+    const auto op = static_cast<sheaf_op_t>(between(0, 11));
+    const sheaf_dtype_t part = oracle::part_of(dtype);
+    const size_t alignment = oracle::size_of(part);
+    const size_t count = between(0, kLongest) / oracle::size_of(dtype);
+    const size_t bytes = count * oracle::size_of(dtype);
+    const double alpha = input_.PickValueInArray({1.0, 1.0, 1.0, 1.0 / 3, 0.5, -2.75, 1e-40, 0.0});
+    const size_t way = between(0, 2);
+    std::vector<size_t> sources(seldom() ? between(120, 140) : between(1, 9));
+    const size_t stride = place(alignment) % (kBytes / 3 / sources.size() / 16 * 16);
+    for (size_t j = 0; j < sources.size(); ++j)
+      sources[j] = way == 0 && j > 1 ? sources[j - 1] + stride : place(alignment);
+    const size_t dst = input_.PickValueInArray(
+        {sources[between(0, sources.size() - 1)], place(alignment), kBytes - 3072});
+
+    const std::vector<sheaf_op_t> fitting = oracle::operators_for(dtype);
+    const bool divides = (op == SHEAF_SUM || op == SHEAF_AVG) && alpha > 0.1;
+    bool is_sound = std::count(fitting.begin(), fitting.end(), op) == 1 &&
+                    (alpha == 1 || divides || !oracle::is_integer(dtype));
+    std::vector<const void*> list;
+    std::vector<const uint8_t*> modelled;
+    for (const size_t at : sources) {
+      is_sound &=
+          count == 0 || ((at | dst) % alignment == 0 && (at == dst || !meet(at, dst, bytes)));
+      list.push_back(memory_ + at);
+      modelled.push_back(&model_[at]);
+    }
+    const sheaf_reduce_item_t item{memory_ + dst, list.data(), list.size(), count};
+    const sheaf_status_t status =
+        way == 0   ? sheaf_reduce_strided(ex_, item.dst, list[0], list[1 % list.size()],
+                                          list.size() - 1, stride, count, dtype, op, alpha)
+        : way == 1 ? sheaf_reduce(ex_, item.dst, item.srcs, item.n_srcs, count, dtype, op, alpha)
+                   : sheaf_reduce_batch(ex_, &item, 1, dtype, op, alpha);
+    require((status == SHEAF_OK) == is_sound, "the status of a reduction");
+    if (!is_sound) return;
+    std::vector<uint8_t> result(bytes);
+    oracle::reduce(result.data(), modelled, count, dtype, op, alpha);
+    std::copy(result.begin(), result.end(), &model_[dst]);
+    adopt_nans(part, dst, bytes);
+  }
+
+  void copy() {
+    std::vector<sheaf_copy_item_t> items(between(0, 5));
+    std::vector<uint8_t> after = model_;
+    bool is_sound = true;
+    for (sheaf_copy_item_t& item : items) {
+      const size_t dst = place(1), src = place(1), bytes = between(0, kLongest);
+      item = {memory_ + dst, memory_ + src, bytes};
+      is_sound &= dst == src || !meet(dst, src, bytes);
+      std::memmove(&after[dst], &after[src], bytes);
+    }
+    require((sheaf_copy_batch(ex_, items.data(), items.size()) == SHEAF_OK) == is_sound,
+            "the status of copies");
+    if (is_sound) model_ = after;
+  }
+
+  // Encodes, then spoils some shards and asks for them back.
+  void code() {
+    const size_t k = between(1, 12), m = between(1, 6), len = between(1, 1000);
+    const size_t first = between(0, 4000), stride = len + between(0, 200) - (seldom() ? 1 : 0);
+    sheaf_code_t* code = nullptr;
+    const uint8_t* rows = nullptr;
+    const sheaf_matrix_t matrix = input_.PickValueInArray(
+        {SHEAF_MATRIX_ISAL_CAUCHY, SHEAF_MATRIX_BACKBLAZE, SHEAF_MATRIX_JERASURE});
+    require(sheaf_code_create(k, m, matrix, &code) == SHEAF_OK &&
+                sheaf_code_describe(code, nullptr, nullptr, &rows) == SHEAF_OK,
+            "a code");
+    std::vector<void*> shards;
+    for (size_t i = 0; i < k + m; ++i) shards.push_back(memory_ + first + i * stride);
+    require((sheaf_encode(ex_, code, shards.data(), len) == SHEAF_OK) == (stride >= len),
+            "the status of encode");
+    if (stride >= len) {
+      for (size_t at = first; at < first + len; ++at) {
+        for (size_t i = 0; i < m; ++i) {
+          uint8_t& parity = model_[at + (k + i) * stride] = 0;
+          for (size_t j = 0; j < k; ++j) parity ^= times(rows[i * k + j], model_[at + j * stride]);
+        }
+      }
+      std::vector<uint8_t> present(k + m, 1);
+      for (size_t losses = between(0, m + 1); losses > 0; --losses)
+        present[between(0, k + m - 1)] = 0;
+      const bool is_enough =
+          static_cast<size_t>(std::count(present.begin(), present.end(), 1)) >= k;
+      for (size_t i = 0; i < k + m && is_enough; ++i) {
+        if (present[i] == 0)
+          require(sheaf_copy(ex_, shards[i], memory_ + kBytes - len, len) == SHEAF_OK, "copy");
+      }
+      require(sheaf_reconstruct(ex_, code, shards.data(), present.data(), len) ==
+                  (is_enough ? SHEAF_OK : SHEAF_ERR_UNRECOVERABLE),
+              "the status of reconstruct");
+    }
+    sheaf_code_destroy(code);
+  }
+
+  FuzzedDataProvider input_;
+  sheaf_executor_t* ex_ = nullptr;
+  std::vector<uint8_t> model_;
+  alignas(256) uint8_t memory_[kBytes];
+};
+
+}  // namespace
+}  // namespace sheaf::test
+
+extern "C" SHEAF_API int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  sheaf::test::Run(data, size).play();
+  return 0;
+}
