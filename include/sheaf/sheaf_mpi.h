@@ -1,7 +1,8 @@
 /* Parity across MPI ranks. Each rank of a group keeps its own data and a share of parity, from
  * which any m of them can be rebuilt.
  *
- * Calls are collective unless they say otherwise, and give every rank the same status and message.
+ * Calls are collective unless they say otherwise, and give every rank the same status and message,
+ * unless MPI itself fails.
  * They make MPI calls only on the calling thread. One thread uses a handle at a time. */
 #ifndef SHEAF_SHEAF_MPI_H
 #define SHEAF_SHEAF_MPI_H

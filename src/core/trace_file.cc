@@ -82,7 +82,7 @@ const char* name_of(Stage stage) {
   return kNames[static_cast<size_t>(stage)];
 }
 
-TraceFile::TraceFile(std::string path) : pattern_(std::move(path)) {
+TraceFile::TraceFile(std::string path) : pattern_(std::move(path)), first_process_(getpid()) {
   path_.reserve(pattern_.size() * 6 + 16);
 }
 
@@ -108,12 +108,14 @@ void TraceFile::at_exit() {
 }
 
 // If another process is writing that file, as the other ranks of a job may be, ours gets a suffix.
+// So does a child's, whose parent may have left a finished trace there.
 void TraceFile::open_file() {
   const std::string process = std::to_string(getpid());
   is_opened_ = true;
   path_ = pattern_;
   for (size_t at = 0; (at = path_.find("%p", at)) != std::string::npos;)
     path_.replace(at, 2, process);
+  if (getpid() != first_process_ && path_ == pattern_) path_.append(".").append(process);
   constexpr int kFlags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK;
   file_ = ::open(path_.c_str(), kFlags, 0666);
   if (file_ >= 0 && flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {

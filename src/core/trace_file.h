@@ -1,6 +1,8 @@
 // A trace in Chrome's JSON format, which Perfetto opens.
 #pragma once
 
+#include <sys/types.h>
+
 #include <mutex>
 #include <string>
 
@@ -32,6 +34,7 @@ class TraceFile {
   static void at_exit();
 
   const std::string pattern_;
+  const pid_t first_process_;
   std::mutex mutex_;
   std::string path_;
   bool is_opened_ = false;  // or has failed to

@@ -75,7 +75,7 @@ void begin_coding(const Coding& task) {
 void run_coding(const Coding& task, size_t start, size_t end) {
   const Machine& chosen = machine();
   const Traffic traffic =
-      bytes_touched(task) < chosen.streaming_bytes ? Traffic::kNear : Traffic::kStreamed;
+      bytes_touched(task) < chosen.streaming_bytes ? Traffic::kCached : Traffic::kStreamed;
   const size_t passes = task.n_passes();
   const bool in_groups =
       traffic == Traffic::kStreamed && task.writes() && task.n_inputs > kMostStreams;
@@ -91,7 +91,7 @@ void run_coding(const Coding& task, size_t start, size_t end) {
       for (size_t pass = 0; pass < passes; ++pass) {
         Sweep sweep = make_sweep(task, pass, stripe);
         if (in_groups) narrow_to_group(group, groups, &sweep);
-        chosen.coding(sweep, offset, offset + bytes, in_groups ? Traffic::kNear : traffic);
+        chosen.coding(sweep, offset, offset + bytes, in_groups ? Traffic::kCached : traffic);
       }
     }
     start += bytes;

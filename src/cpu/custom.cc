@@ -33,15 +33,17 @@ void fold_by_callback(const custom::Operator& op, const Fold& fold,
 
 }  // namespace
 
-void fold_custom(const Task& task, size_t start) {
-  const Fold& fold = task.fold;
+void fold_custom(const Task& task, size_t start, size_t end) {
+  Fold fold = task.fold;
+  fold.bytes = end;
   const EitherLayout layout(task);
   const kernel::ListedThenStrided sources = layout.get();
   const custom::Operator& op = custom::of(fold.reduction);
   const sheaf_kernels_t& kernels = op.kernels[SHEAF_CPU];
   if (kernels.fold == nullptr) return fold_by_callback(op, fold, sources, start);
   const bool uses_avx2 = machine().has_avx2 && kernels.fold_with_avx2 != nullptr;
-  (uses_avx2 ? kernels.fold_with_avx2 : kernels.fold)(fold, sources, start, !machine().is_near(fold));
+  (uses_avx2 ? kernels.fold_with_avx2 : kernels.fold)(fold, sources, start,
+                                                      !machine().is_near(task.fold));
 }
 
 }  // namespace sheaf::cpu

@@ -57,21 +57,12 @@ class HostEngine final : public Engine {
  private:
   template <class Sources>
   void fold(const Fold& whole, const Sources& sources) {
-    const Kernel<Sources> kernel = machine_.kernels(sources)[whole.reduction];
-    const Traffic traffic = machine_.traffic(whole, sources);
-    share(whole.bytes, whole.n_sources + 1, [&](size_t start, size_t end) {
-      Fold part = whole;
-      part.bytes = end;
-      kernel(part, sources, start, traffic);
-    });
+    share(whole.bytes, whole.n_sources + 1,
+          [&](size_t start, size_t end) { machine_.fold(whole, sources, start, end); });
   }
 
   void fold_with_operator(const Task& whole) {
-    const auto fold_piece = [&](size_t start, size_t end) {
-      Task part = whole;
-      part.fold.bytes = end;
-      fold_custom(part, start);
-    };
+    const auto fold_piece = [&](size_t start, size_t end) { fold_custom(whole, start, end); };
     const size_t element = custom::of(whole.fold.reduction).element_size;
     share(whole.fold.bytes, whole.fold.n_sources + 1, fold_piece,
           std::lcm(kPieceAlignment, element));

@@ -17,9 +17,9 @@ template <class Sources>
   SHEAF_TRY(chosen.bad_setting.report());
   const DefaultFloatMode mode;
   if (custom::is_custom(fold)) {
-    fold_custom(make_task(fold, sources), 0);
+    fold_custom(make_task(fold, sources), 0, fold.bytes);
   } else {
-    chosen.kernels(Sources{})[fold.reduction](fold, sources, 0, chosen.traffic(fold, sources));
+    chosen.fold(fold, sources, 0, fold.bytes);
   }
   return SHEAF_OK;
 }
@@ -31,7 +31,7 @@ template <class Sources>
       !DefaultFloatMode::is_in_force()) {
     return run_any_kernel(fold, sources);
   }
-  chosen->kernels(Sources{})[fold.reduction](fold, sources, 0, Traffic::kNear);
+  chosen->kernels(Sources{})[fold.reduction](fold, sources, 0, Traffic::kCached);
   return SHEAF_OK;
 }
 

@@ -9,10 +9,11 @@
 
 namespace sheaf::cpu {
 
-// Where a task's buffers are: in the core's own caches, further out, or so far that results should
-// go around the caches.
-enum class Traffic : uint8_t { kNear, kFar, kStreamed };
-// The kinds of store. A streamed store needs an address that is aligned to a vector.
+// Whether results go through the caches or around them; or beyond the caches, whether a reduction
+// has more sources than the processor can stream at once.
+enum class Traffic : uint8_t { kCached, kStreamed, kTiled };
+constexpr size_t kMostStreamedSources = 20;
+// The first two as tags. A streamed store needs an address that is aligned to a vector.
 struct Cached {};
 struct Streamed {};
 

@@ -6,8 +6,8 @@ constexpr size_t kPrefetchDistance = 320;
 // A task this short is over before the work of aligning it would pay.
 constexpr size_t kLongestUnaligned = 512;
 
-// In the core's own caches, long steps spread the cost of the loop over sources. Beyond them, a step
-// of one line keeps the most streams in flight.
+// Within the caches, long steps spread the cost of the loop over sources. Beyond them, a
+// step of one line keeps the most streams in flight.
 template <class Codec>
 constexpr size_t units_per_step(Cached) {
   constexpr size_t kRegisters = 8;
@@ -36,28 +36,40 @@ HWY_INLINE T* step_base(T* address) {
   return address;
 }
 
-// Folds kUnits units at `offset` in the sources, and stores them at `out`.
-template <class R, size_t kUnits, class Traffic, class Sources>
-HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sources, size_t offset,
-                          uint8_t* out) {
+// For a step whose caller has done that.
+struct InPairs : Cached {};
+HWY_INLINE const uint8_t* base_for(InPairs, const uint8_t* address) { return address; }
+template <class Traffic>
+HWY_INLINE const uint8_t* base_for(Traffic, const uint8_t* address) {
+  return step_base(address);
+}
+
+// The accumulators for kUnits units.
+template <class R, size_t kUnits>
+struct Step {
   using Codec = CodecOf<R>;
-  constexpr size_t kParts = Codec::kParts;
-  const typename R::Op op{};
-  typename Codec::Accumulator results[kUnits * kParts];
+  static constexpr size_t kParts = Codec::kParts;
+  static constexpr size_t kBytes = kUnits * Codec::kBytes;
+  using Results = typename Codec::Accumulator[kUnits * kParts];
 
-  const uint8_t* in = step_base(source(sources, 0) + offset);
-  look_ahead<kUnits * Codec::kBytes>(traffic, in);
-  SHEAF_UNROLL
-  for (size_t u = 0; u < kUnits; ++u) Codec::load(in + u * Codec::kBytes, results + u * kParts);
-  SHEAF_UNROLL
-  for (auto& result : results) result = enter(op, result);
+  template <class Traffic>
+  static HWY_INLINE void start(Traffic traffic, const uint8_t* address, Results& results) {
+    const uint8_t* in = base_for(traffic, address);
+    look_ahead<kBytes>(traffic, in);
+    SHEAF_UNROLL
+    for (size_t u = 0; u < kUnits; ++u) Codec::load(in + u * Codec::kBytes, results + u * kParts);
+    SHEAF_UNROLL
+    for (auto& result : results) result = enter(typename R::Op{}, result);
+  }
 
-  for (size_t j = 1; j < fold.n_sources; ++j) {
-    in = step_base(source(sources, j) + offset);
-    look_ahead<kUnits * Codec::kBytes>(traffic, in);
+  template <class Traffic>
+  static HWY_INLINE void add(Traffic traffic, const uint8_t* address, Results& results) {
+    const typename R::Op op{};
+    const uint8_t* in = base_for(traffic, address);
+    look_ahead<kBytes>(traffic, in);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u) {
-      typename Codec::Accumulator parts[kParts];
+      typename Codec::Accumulator parts[kParts] = {};
       Codec::load(in + u * Codec::kBytes, parts);
       SHEAF_UNROLL
       for (size_t i = 0; i < kParts; ++i) {
@@ -66,11 +78,31 @@ HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sour
     }
   }
 
-  leave(op, typename R::Kind{}, results, fold.finish);
-  SHEAF_UNROLL
-  for (size_t u = 0; u < kUnits; ++u) {
-    Codec::store(traffic, results + u * kParts, out + u * Codec::kBytes);
+  template <class Traffic>
+  static HWY_INLINE void finish(Traffic traffic, const Finish& last, Results& results,
+                                uint8_t* out) {
+    leave(typename R::Op{}, typename R::Kind{}, results, last);
+    SHEAF_UNROLL
+    for (size_t u = 0; u < kUnits; ++u)
+      Codec::store(traffic, results + u * kParts, out + u * Codec::kBytes);
   }
+
+  static HWY_INLINE void copy(const Results& from, Results& to) {
+    SHEAF_UNROLL
+    for (size_t i = 0; i < kUnits * kParts; ++i) to[i] = from[i];
+  }
+};
+
+// Folds kUnits units at `offset` in the sources, and stores them at `out`.
+template <class R, size_t kUnits, class Traffic, class Sources>
+HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sources, size_t offset,
+                          uint8_t* out) {
+  using S = Step<R, kUnits>;
+  // With braces, since on Arm the implicit constructor of a Complex cannot inline a vector's.
+  typename S::Results results = {};
+  S::start(traffic, source(sources, 0) + offset, results);
+  for (size_t j = 1; j < fold.n_sources; ++j) S::add(traffic, source(sources, j) + offset, results);
+  S::finish(traffic, fold.finish, results, out);
 }
 
 // `bytes` is one unit or more, and a whole number of them.
@@ -86,17 +118,6 @@ HWY_NOINLINE void fold_units(const Fold& fold, const Sources& sources, size_t of
   } while (offset != end);
 }
 
-template <class R>
-constexpr size_t kLineBytes = units_per_step<CodecOf<R>>(Streamed{}) * CodecOf<R>::kBytes;
-
-// There is one line or more before `end`, and a whole number of them.
-template <class R, class Sources>
-HWY_NOINLINE void fold_lines(const Fold& fold, const Sources& sources, size_t offset, size_t end) {
-  do {
-    fold_step<R, kLineBytes<R> / CodecOf<R>::kBytes>(Cached{}, fold, sources, offset, fold.dst + offset);
-  } while ((offset += kLineBytes<R>) != end);
-}
-
 // Takes as many whole steps as fit before `end`, and returns where it stopped.
 template <class R, class Traffic, class Sources>
 HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources& layout,
@@ -108,6 +129,51 @@ HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources&
   const Sources sources = layout;
   for (size_t steps = (end - offset) / kStep; steps != 0; --steps, offset += kStep) {
     fold_step<R, kUnits>(traffic, fold, sources, offset, step_base(fold.dst + offset));
+  }
+  return offset;
+}
+
+// The same for two sources and nothing to finish, which is the commonest task. With no loop over
+// the sources to pay for, each unit is stored as soon as it is folded.
+template <class R>
+HWY_NOINLINE size_t fold_pairs(uint8_t* dst, const uint8_t* left, const uint8_t* right,
+                               size_t offset, size_t end) {
+  constexpr size_t kUnit = CodecOf<R>::kBytes;
+  constexpr size_t kStep = units_per_step<CodecOf<R>>(Cached{}) * kUnit;
+  const Fold fold{dst, end, 2, 0, {}};
+  for (size_t steps = (end - offset) / kStep; steps != 0; --steps, offset += kStep) {
+    const Strided pair{step_base(left + offset), step_base(right + offset), 0};
+    uint8_t* out = step_base(dst + offset);
+    SHEAF_UNROLL
+    for (size_t at = 0; at < kStep; at += kUnit)
+      fold_step<R, 1>(InPairs{}, fold, pair, at, out + at);
+  }
+  return offset;
+}
+
+// Takes whole lines, a few sources at a time, with a tile of accumulators in the first-level cache.
+template <class R, class Sources>
+HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t offset, size_t end) {
+  using S = Step<R, units_per_step<CodecOf<R>>(Streamed{})>;
+  constexpr size_t kGroup = 8;
+  constexpr size_t kLines = (16 << 10) / sizeof(typename S::Results);
+  const Fold fold = task;
+  const Sources sources = layout;
+  typename S::Results tile[kLines] = {};
+  for (size_t lines = 0; (lines = HWY_MIN(kLines, (end - offset) / S::kBytes)) != 0;
+       offset += lines * S::kBytes) {
+    for (size_t first = 0; first < fold.n_sources; first += kGroup) {
+      const size_t last = HWY_MIN(first + kGroup, fold.n_sources);
+      for (size_t line = 0, at = offset; line < lines; ++line, at += S::kBytes) {
+        typename S::Results results = {};
+        first == 0 ? S::start(Streamed{}, source(sources, 0) + at, results)
+                   : S::copy(tile[line], results);
+        for (size_t j = HWY_MAX(first, 1); j < last; ++j)
+          S::add(Streamed{}, source(sources, j) + at, results);
+        last < fold.n_sources ? S::copy(results, tile[line])
+                              : S::finish(Cached{}, fold.finish, results, fold.dst + at);
+      }
+    }
   }
   return offset;
 }
@@ -142,12 +208,14 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
     }
     offset = fold_steps<R>(Streamed{}, fold, sources, offset, bytes - kPrefetchDistance);
     hwy::FlushStream();
-  } else if (traffic != cpu::Traffic::kNear && bytes - offset >= kLineBytes<R>) {
-    const size_t end = bytes - (bytes - offset) % kLineBytes<R>;
-    fold_lines<R>(fold, sources, offset, end);
-    offset = end;
+  } else if (traffic == cpu::Traffic::kTiled && bytes - offset > kPrefetchDistance) {
+    offset = fold_tiles<R>(fold, sources, offset, bytes - kPrefetchDistance);
   }
-  offset = fold_steps<R>(Cached{}, fold, sources, offset, bytes);
+  const Finish& finish = fold.finish;
+  const bool is_pair =
+      fold.n_sources == 2 && finish.divisor == 1 && !finish.scales && finish.multiplier == 0;
+  offset = is_pair ? fold_pairs<R>(fold.dst, source(sources, 0), source(sources, 1), offset, bytes)
+                   : fold_steps<R>(Cached{}, fold, sources, offset, bytes);
   const size_t rest = (bytes - offset) / kUnit * kUnit;
   if (rest != 0) fold_units<R>(fold, sources, offset, rest, fold.dst + offset);
 
@@ -160,8 +228,15 @@ template <class R, class Sources>
 void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
   constexpr size_t kUnit = CodecOf<R>::kBytes;
   const size_t bytes = fold.bytes - start;
-  if (bytes < kUnit) return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
-  if (bytes > kLongestUnaligned || bytes % kUnit != 0) return fold_any<R>(fold, sources, start, traffic);
-  if (bytes % kLineBytes<R> == 0) return fold_lines<R>(fold, sources, start, fold.bytes);
-  fold_units<R>(fold, sources, start, bytes, fold.dst + start);
+  if (bytes < kUnit)
+    return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
+  if (bytes > kLongestUnaligned || bytes % kUnit != 0)
+    return fold_any<R>(fold, sources, start, traffic);
+  constexpr size_t kUnits = units_per_step<CodecOf<R>>(Streamed{});
+  if (bytes % (kUnits * kUnit) != 0)
+    return fold_units<R>(fold, sources, start, bytes, fold.dst + start);
+  const size_t end = fold.bytes;
+  do {
+    fold_step<R, kUnits>(Cached{}, fold, sources, start, fold.dst + start);
+  } while ((start += kUnits * kUnit) != end);
 }

@@ -86,7 +86,6 @@ Status choose_streaming(Machine* machine) {
   // The cache is shared, and a task that fills a third of it is already losing lines.
   const size_t thresholds[] = {last_level_cache_bytes() / 3, 0, SIZE_MAX};
   machine->streaming_bytes = thresholds[chosen];
-  machine->far_bytes = std::min<size_t>(machine->streaming_bytes, 2 << 20);
   return SHEAF_OK;
 }
 

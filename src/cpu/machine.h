@@ -13,15 +13,25 @@ struct Machine {
   const KernelTable<Listed>& kernels(Listed) const { return *listed; }
   const KernelTable<Strided>& kernels(Strided) const { return *strided; }
 
-  static size_t footprint(const Fold& fold) { return fold.bytes * (fold.n_sources + 1); }
-  bool is_near(const Fold& fold) const { return footprint(fold) < far_bytes; }
+  bool is_near(const Fold& fold) const {
+    return fold.bytes * (fold.n_sources + 1) < streaming_bytes;
+  }
+
+  // Folds the bytes of `task` from `start` to `end`, with a built-in operator.
+  template <class Sources>
+  void fold(const Fold& task, const Sources& sources, size_t start, size_t end) const {
+    Fold part = task;
+    part.bytes = end;
+    kernels(sources)[task.reduction](part, sources, start, traffic(task, sources));
+  }
 
   template <class Sources>
   Traffic traffic(const Fold& fold, const Sources& sources) const {
-    if (footprint(fold) < streaming_bytes) return is_near(fold) ? Traffic::kNear : Traffic::kFar;
+    if (is_near(fold)) return Traffic::kCached;
+    if (fold.n_sources > kMostStreamedSources) return Traffic::kTiled;
     // In place, the loads have brought each line into the cache anyway.
     for (size_t j = 0; j < fold.n_sources; ++j) {
-      if (source(sources, j) == fold.dst) return Traffic::kFar;
+      if (source(sources, j) == fold.dst) return Traffic::kCached;
     }
     return Traffic::kStreamed;
   }
@@ -32,7 +42,6 @@ struct Machine {
   CodingKernel coding = nullptr;
   bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;
-  size_t far_bytes = 0;
   size_t streaming_bytes = 0;  // a task that touches at least this much goes around the caches
   KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing
 };

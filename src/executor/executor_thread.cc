@@ -126,6 +126,7 @@ Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
     if (taken_ != first && round.bytes_read > most_bytes) break;
     const Status status = take(*entry, &round);
     deferred_ = status == SHEAF_IN_PROGRESS;
+    SHEAF_TRACED(if (queue_.range(taken_) != nullptr) note_deferral(*entry));
     if (deferred_) break;
     SHEAF_TRY(status);
   }
@@ -164,6 +165,14 @@ void ExecutorThread::begin_run(const trace::Handover& wait, trace::Range* runnin
   if (deferred_) return trace::resume(wait.label);
   trace::take_over(wait);
   running->begin(trace::Stage::kRun, wait.label);
+}
+
+// Until the engine takes it, it counts as queued again.
+void ExecutorThread::note_deferral(const Queue::Entry& entry) {
+  if (entry.event != nullptr || deferred_ == deferral_.has_value()) return;
+  if (deferred_) return trace::hand_over(&deferral_.emplace());
+  trace::take_over(*deferral_);
+  deferral_.reset();
 }
 #endif
 

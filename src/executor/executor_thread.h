@@ -48,7 +48,8 @@ class ExecutorThread final : Pausable {
   Status take_round(size_t most_bytes, bool* moved);
   bool may_defer() const { return taken_ >= hurry_until_; }
   Status take(Queue::Entry& entry, Round* round);
-  SHEAF_TRACED(void begin_run(const trace::Handover& wait, trace::Range* running) const;)
+  SHEAF_TRACED(void begin_run(const trace::Handover& wait, trace::Range* running) const;
+               void note_deferral(const Queue::Entry& entry);)
   Status take_tasks(Tasks tasks, Round* round);
   Status report_progress(bool* moved);
   void sleep(Duration nap);
@@ -76,6 +77,7 @@ class ExecutorThread final : Pausable {
   Ticket done_ = 0;
   size_t tasks_taken_ = 0;  // of the entry at `taken_`
   bool deferred_ = false;   // the engine has no room for the next of them
+  SHEAF_TRACED(std::optional<trace::Handover> deferral_;)
 };
 
 }  // namespace sheaf

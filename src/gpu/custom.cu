@@ -28,7 +28,7 @@ Status prepare_custom(int device, const custom::Operator& op) {
   const sheaf_kernels_t& kernels = op.kernels[vendor::kBackend];
   return on_device(device, [&] {
     const auto error = static_cast<Error>(kernels.preload());
-    if (error == vendor::kNoKernelForDevice || error == SHEAF_GPU(ErrorInvalidDeviceFunction)) {
+    if (vendor::lacks_kernel(error)) {
       return fail(SHEAF_ERR_UNSUPPORTED, "op is \"%s\", which was not compiled for %s device %d",
                   op.name, vendor::kName, device);
     }

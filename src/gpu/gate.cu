@@ -100,10 +100,11 @@ class GpuGate final : public Gate {
 }  // namespace
 
 Status create_gate(int device, void* native_stream, std::unique_ptr<Gate>* gate) {
-  const char* blocking = secure_getenv(vendor::kLaunchBlockingVariable);
-  if (blocking != nullptr && std::strtol(blocking, nullptr, 10) != 0) {
+  for (const char* variable : vendor::kLaunchBlockingVariables) {
+    const char* blocking = secure_getenv(variable);
+    if (blocking == nullptr || std::strtol(blocking, nullptr, 10) == 0) continue;
     return fail(SHEAF_ERR_UNSUPPORTED, "%s is set, so the launch of a gate would never return",
-                vendor::kLaunchBlockingVariable);
+                variable);
   }
   auto created = std::make_unique<GpuGate>();
   SHEAF_TRY(created->close(device, native_stream));

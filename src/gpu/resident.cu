@@ -73,8 +73,7 @@ Status Resident::post(const Task& task, Ticket reached) {
     send_command(block);
   }
   if (is_idle()) next_check_ = Clock::now() + kCheckInterval;
-  SHEAF_TRACED(if (launch_.times_records) labels_[newest_ % Ring::kSlots] =
-                   host_services().current_label());
+  SHEAF_TRACED(if (launch_.times_records) keep_label(task));
   flight_at(newest_++) = flight;
   all_owed_ = false;
   site_.counters->resident_tasks.add();
@@ -113,6 +112,14 @@ Status Resident::poll() {
 }
 
 #ifndef SHEAF_NO_TRACING
+// The current label may be that of a whole batch.
+void Resident::keep_label(const Task& task) {
+  trace::Label& label = labels_[newest_ % Ring::kSlots] = host_services().current_label();
+  label.count = task.fold.bytes / (label.bytes / label.count);
+  label.bytes = task.fold.bytes;
+  label.tasks = 1;
+}
+
 // A task takes as long as its slowest block.
 void Resident::trace_oldest() const {
   const Flight& flight = flight_at(oldest_);

@@ -47,7 +47,7 @@ class Resident {
   bool has_left_work() const;
   Status check_stream();
   void send_command(unsigned block);
-  SHEAF_TRACED(void trace_oldest() const;)
+  SHEAF_TRACED(void keep_label(const Task& task); void trace_oldest() const;)
 
   Flight& flight_at(uint32_t position) { return flights_[position % Ring::kSlots]; }
   const Flight& flight_at(uint32_t position) const { return flights_[position % Ring::kSlots]; }

@@ -5,13 +5,13 @@ namespace {
 
 // Anything but SHEAF_ERR_DEVICE leaves the executor usable.
 Status classify(Error error) {
+  if (vendor::lacks_kernel(error)) return SHEAF_ERR_UNSUPPORTED;
   switch (error) {
     case SHEAF_GPU(ErrorMemoryAllocation):
       return SHEAF_ERR_NO_MEMORY;
     case SHEAF_GPU(ErrorInvalidValue):
     case SHEAF_GPU(ErrorInvalidResourceHandle):
       return SHEAF_ERR_INVALID_ARG;
-    case vendor::kNoKernelForDevice:
     case SHEAF_GPU(ErrorNotSupported):
     case SHEAF_GPU(ErrorStreamCaptureUnsupported):
     case SHEAF_GPU(ErrorStreamCaptureInvalidated):
@@ -25,9 +25,8 @@ Status classify(Error error) {
 }  // namespace
 
 Status report(Error error, const char* call) {
-  const char* advice = error == vendor::kNoKernelForDevice
-                           ? "; configure Sheaf with this GPU in its architecture list"
-                           : "";
+  const char* advice =
+      vendor::lacks_kernel(error) ? "; configure Sheaf with this GPU in its architecture list" : "";
   return fail(classify(error), "%s %s failed: %s (%d)%s", vendor::kName, call,
               SHEAF_GPU(GetErrorString)(error), static_cast<int>(error), advice);
 }

@@ -22,10 +22,10 @@ libsheaf_mpi_la_LDFLAGS = -version-info 0:0:0 $(export_flags) $(call finds_libra
 
 bin_PROGRAMS += sheaf_checkpoint
 sheaf_checkpoint_SOURCES = \
-  src/mpi/checkpoint/commands.cc src/mpi/checkpoint/commands.h \
-  src/mpi/checkpoint/files.cc src/mpi/checkpoint/files.h \
-  src/mpi/checkpoint/main.cc \
-  src/mpi/checkpoint/names.cc src/mpi/checkpoint/names.h
+  src/tools/checkpoint/commands.cc src/tools/checkpoint/commands.h \
+  src/tools/checkpoint/files.cc src/tools/checkpoint/files.h \
+  src/tools/checkpoint/main.cc \
+  src/tools/checkpoint/names.cc src/tools/checkpoint/names.h
 sheaf_checkpoint_CPPFLAGS = $(mpi_cppflags)
 sheaf_checkpoint_LDADD = libsheaf_mpi.la $(MPI_LIBS)
 sheaf_checkpoint_LDFLAGS = $(call finds_library,$(bindir))

@@ -125,7 +125,14 @@ Survey::Survey(Comm job, const std::optional<Buffer>& data, const std::vector<Bu
     if (is_better) best_ = std::move(next);
     if (best_.losses() == 0) break;
   }
-  if (!best_.conditions.empty()) return;
+  if (!best_.conditions.empty()) {
+    const int rank = job_.first_where(holdings->misfit && own_condition() != 0);
+    if (rank != job_.size()) {
+      hint_ = "; on rank " + std::to_string(rank) + ", " +
+              job_.broadcast(holdings->misfit ? holdings->misfit->what() : "", rank);
+    }
+    return;
+  }
   job_.together([&] {
     if (holdings->misfit) throw Failure(*holdings->misfit);
   });
@@ -204,7 +211,7 @@ void Survey::judge() const {
   const std::string parity = ranks_without(SHEAF_MPI_PARITY_LOST);
   const std::string losses = (data.empty() ? "" : "the data of " + data) +
                              (data.empty() || parity.empty() ? "" : ", and ") +
-                             (parity.empty() ? "" : "the parity of " + parity);
+                             (parity.empty() ? "" : "the parity of " + parity) + hint_;
   if (!is_hopeless) throw Failure(SHEAF_ERR_CORRUPT, "missing or changed: " + losses);
   throw Failure(SHEAF_ERR_UNRECOVERABLE,
                 "more is missing or changed than parity can rebuild: " + losses);

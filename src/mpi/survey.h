@@ -40,6 +40,7 @@ class Survey {
   Comm job_;
   Progress progress_;
   Assessment best_;
+  std::string hint_;      // why some rank's parity was passed over
   std::string why_none_;  // if no run was found at all
 };
 

@@ -45,7 +45,7 @@ inline const void* const* sources_of(const TaskArguments& task) {
 sheaf_status_t post_other(sheaf_executor_t* ex, const TaskArguments& task);
 
 // Sheaf checks the arguments, and a task that it refuses has written nothing.
-inline sheaf_status_t post(sheaf_executor_t* ex, const TaskArguments& task) {
+[[gnu::always_inline]] inline sheaf_status_t post(sheaf_executor_t* ex, const TaskArguments& task) {
   if (task.kind == kReduceStrided) {
     const ReduceStrided& it = task.strided;
     return sheaf_reduce_strided(ex, it.dst, it.first, it.rest, it.n_rest, it.stride, it.count,

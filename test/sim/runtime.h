@@ -17,7 +17,6 @@ enum simError_t {
   simErrorInvalidConfiguration,
   simErrorInvalidResourceHandle,
   simErrorNoKernelImageForDevice,
-  simErrorInvalidDeviceFunction,
   simErrorNotReady,
   simErrorNotSupported,
   simErrorIllegalAddress,

@@ -23,10 +23,10 @@ namespace sheaf::kernel::vendor {
 constexpr const char* kName = "simulated";
 constexpr sheaf_backend_t kBackend = SHEAF_CUDA;
 using DeviceProperties = simDeviceProp;
-constexpr simError_t kNoKernelForDevice = simErrorNoKernelImageForDevice;
+inline bool lacks_kernel(simError_t error) { return error == simErrorNoKernelImageForDevice; }
 constexpr simDeviceAttr kMultiprocessorCount = simDevAttrMultiProcessorCount;
 constexpr simDeviceAttr kClockKilohertz = simDevAttrClockRate;
-constexpr const char* kLaunchBlockingVariable = "CUDA_LAUNCH_BLOCKING";
+constexpr const char* kLaunchBlockingVariables[] = {"CUDA_LAUNCH_BLOCKING"};
 
 struct Words {
   uint32_t word[4];

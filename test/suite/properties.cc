@@ -211,5 +211,18 @@ TEST_P(OnPlace, CallersFloatModesChangeNothing) {
   }
 }
 
+// With streaming forced, these take several tiles and several groups of sources.
+TEST_P(OnCpu, ManySourcesOfSeveralTiles) {
+  Random random = seeded_random();
+  for (const sheaf_dtype_t dtype : oracle::all_types()) {
+    const std::vector<sheaf_op_t> ops = oracle::operators_for(dtype);
+    Trial trial(dtype, ops[between(random, 0, ops.size() - 1)], between(random, 21, 26),
+                between(random, 17'000, 19'000) / oracle::size_of(dtype), kLayouts[dtype % 2]);
+    trial.skew(random).fill(random);
+    if (dtype % 3 == 0) trial.dst = trial.sources[20];
+    ASSERT_TRUE(agrees(trial));
+  }
+}
+
 }  // namespace
 }  // namespace sheaf::test

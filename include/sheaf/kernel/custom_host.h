@@ -17,7 +17,8 @@ class HostLoop {
   using Element = typename Functor::Element;
 
  public:
-  static void run(const Fold& fold, const ListedThenStrided& sources, size_t start, bool is_far) noexcept {
+  static void run(const Fold& fold, const ListedThenStrided& sources, size_t start,
+                  bool is_far) noexcept {
     fold_all(fold, sources, start, is_far);
   }
 
@@ -48,14 +49,25 @@ class HostLoop {
     __builtin_memcpy(address, &element, sizeof element);
   }
 
-  template <size_t... kIndices>
-  static SHEAF_HOST_INLINE void fold_block(const Fold& fold, const ListedThenStrided& sources,
-                                           size_t offset, std::index_sequence<kIndices...>) {
+  struct Near {};
+  struct Far {};
+  static SHEAF_HOST_INLINE void look_ahead(Near, const uint8_t*) {}
+  static SHEAF_HOST_INLINE void look_ahead(Far, const uint8_t* address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + 320));
+  }
+
+  template <class Distance, size_t... kIndices>
+  static SHEAF_HOST_INLINE void fold_block(Distance distance, const Fold& fold,
+                                           const ListedThenStrided& sources, size_t offset,
+                                           std::index_sequence<kIndices...>) {
     constexpr size_t kSize = sizeof(Element);
     const uint8_t* in = source(sources, 0) + offset;
+    look_ahead(distance, in);
     Element results[] = {read(in + kIndices * kSize)...};
     for (size_t j = 1; j < fold.n_sources; ++j) {
-      in = j <= sources.last ? static_cast<const uint8_t*>(sources.pointers[j]) + offset : in + sources.stride;
+      in = j <= sources.last ? static_cast<const uint8_t*>(sources.pointers[j]) + offset
+                             : in + sources.stride;
+      look_ahead(distance, in);
       ((results[kIndices] =
             scalar::apply(Functor{}, results[kIndices], read(in + kIndices * kSize))),
        ...);
@@ -65,19 +77,21 @@ class HostLoop {
   }
 
   // By value, so that the compiler knows that no store changes them. Gives where it stopped.
-  template <size_t kBlock>
-  static SHEAF_HOST_INLINE size_t fold_blocks(const Fold fold, const ListedThenStrided sources, size_t offset) {
+  template <class Distance, size_t kBlock>
+  static SHEAF_HOST_INLINE size_t fold_blocks(const Fold fold, const ListedThenStrided sources,
+                                              size_t offset) {
     for (; fold.bytes - offset >= kBlock * sizeof(Element); offset += kBlock * sizeof(Element)) {
-      fold_block(fold, sources, offset, std::make_index_sequence<kBlock>{});
+      fold_block(Distance{}, fold, sources, offset, std::make_index_sequence<kBlock>{});
     }
     return offset;
   }
 
-  // Far from the core, a block of one cache line keeps the most streams in flight.
-  static SHEAF_HOST_INLINE void fold_all(const Fold& fold, const ListedThenStrided& sources, size_t offset, bool is_far) {
-    if (!is_far) offset = fold_blocks<elements_in(256)>(fold, sources, offset);
-    offset = fold_blocks<elements_in(64)>(fold, sources, offset);
-    fold_blocks<1>(fold, sources, offset);
+  // Beyond the caches, a block of one cache line keeps the most streams in flight.
+  static SHEAF_HOST_INLINE void fold_all(const Fold& fold, const ListedThenStrided& sources,
+                                         size_t offset, bool is_far) {
+    if (!is_far) offset = fold_blocks<Near, elements_in(256)>(fold, sources, offset);
+    offset = fold_blocks<Far, elements_in(64)>(fold, sources, offset);
+    fold_blocks<Near, 1>(fold, sources, offset);
   }
 };
 

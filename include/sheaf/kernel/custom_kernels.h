@@ -18,7 +18,7 @@ struct CustomLaunch {
   void* stream;
 };
 
-// Folds the bytes from `start` on. A task is far if it does not fit the core's own caches.
+// Folds the bytes from `start` on. A task is far if it does not fit the caches.
 using CustomFold = void (*)(const Fold&, const ListedThenStrided&, size_t start, bool is_far);
 
 }  // namespace sheaf::kernel

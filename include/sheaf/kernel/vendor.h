@@ -168,10 +168,12 @@ inline namespace SHEAF_VENDOR_NAMESPACE {
 constexpr const char* kName = "HIP";
 constexpr sheaf_backend_t kBackend = SHEAF_HIP;
 using DeviceProperties = hipDeviceProp_t;
-constexpr hipError_t kNoKernelForDevice = hipErrorNoBinaryForGpu;
+inline bool lacks_kernel(hipError_t error) {
+  return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidDeviceFunction;
+}
 constexpr hipDeviceAttribute_t kMultiprocessorCount = hipDeviceAttributeMultiprocessorCount;
 constexpr hipDeviceAttribute_t kClockKilohertz = hipDeviceAttributeClockRate;
-constexpr const char* kLaunchBlockingVariable = "HIP_LAUNCH_BLOCKING";
+constexpr const char* kLaunchBlockingVariables[] = {"HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"};
 using Words = uint32_t __attribute__((ext_vector_type(4)));
 template <class T>
 SHEAF_DEVICE auto* global(T* address) {
@@ -182,10 +184,15 @@ SHEAF_DEVICE auto* global(T* address) {
 constexpr const char* kName = "CUDA";
 constexpr sheaf_backend_t kBackend = SHEAF_CUDA;
 using DeviceProperties = cudaDeviceProp;
-constexpr cudaError_t kNoKernelForDevice = cudaErrorNoKernelImageForDevice;
+// The last three are failures to make it from PTX.
+inline bool lacks_kernel(cudaError_t error) {
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+         error == cudaErrorJitCompilerNotFound || error == cudaErrorUnsupportedPtxVersion ||
+         error == cudaErrorJitCompilationDisabled;
+}
 constexpr cudaDeviceAttr kMultiprocessorCount = cudaDevAttrMultiProcessorCount;
 constexpr cudaDeviceAttr kClockKilohertz = cudaDevAttrClockRate;
-constexpr const char* kLaunchBlockingVariable = "CUDA_LAUNCH_BLOCKING";
+constexpr const char* kLaunchBlockingVariables[] = {"CUDA_LAUNCH_BLOCKING"};
 using Words = uint4;
 template <class T>
 SHEAF_DEVICE T* global(T* address) {
@@ -320,8 +327,10 @@ SHEAF_DEVICE void store_release(uint64_t* word, uint64_t value) {
 
 // To Sheaf, NULL is the legacy default stream, whatever a user's compiler options make of it.
 inline SHEAF_GPU(Stream_t) stream_of(void* handle) {
-#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
   if (handle == nullptr) return cudaStreamLegacy;
+#elif defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
+#error "Compile this file without a per-thread default stream: HIP cannot name the legacy one then"
 #endif
   return static_cast<SHEAF_GPU(Stream_t)>(handle);
 }

@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 namespace sheaf::checkpoint {
@@ -11,6 +12,11 @@ void must_for(const char* verb, const Path& path, bool succeeded) {
   const std::string cause = std::generic_category().message(errno);
   throw mpi::Failure(SHEAF_ERR_DEVICE,
                      std::string("cannot ") + verb + " '" + path.native() + "': " + cause);
+}
+
+[[noreturn]] void refuse_to_share(const Path& path) {
+  throw mpi::Failure(SHEAF_ERR_INVALID_ARG, "another rank or job is writing '" + path.native() +
+                                                "'; two must not be given the same file");
 }
 
 // `move` is pread or pwrite.
@@ -65,11 +71,17 @@ File::~File() {
 InputFile::InputFile(Path path) : File(std::move(path)) {
   // To open a FIFO would otherwise wait.
   descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor_ < 0 && errno == ENOENT) return;
+  if (descriptor_ < 0 && (errno == ENOENT || errno == EIO || errno == ESTALE || errno == EUCLEAN))
+    return;
   must_for("open", path_, descriptor_ >= 0 && fstat(descriptor_, &opened_) == 0);
   if (!S_ISREG(opened_.st_mode))
     throw mpi::Failure(SHEAF_ERR_INVALID_ARG, "'" + path_.native() + "' is not a regular file");
   buffer_.bytes = opened_.st_size;
+}
+
+void InputFile::sync() const {
+  must_for("sync", path_, fsync(descriptor_) == 0 || errno == EINVAL);
+  sync_folder_of(path_);
 }
 
 void InputFile::require_unchanged() const {
@@ -84,12 +96,9 @@ void InputFile::require_unchanged() const {
 
 OutputFile::OutputFile(Path path, uint64_t bytes) : File(std::move(path)) {
   descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (descriptor_ < 0 && errno == EEXIST) {
-    throw mpi::Failure(SHEAF_ERR_INVALID_ARG,
-                       "another rank or job is writing '" + path_.native() +
-                           "'; the pattern must not give two ranks the same file");
-  }
+  if (descriptor_ < 0 && errno == EEXIST) refuse_to_share(path_);
   must_for("create", path_, descriptor_ >= 0);
+  flock(descriptor_, LOCK_EX);  // a file system with no locks goes without
   buffer_.bytes = bytes;
 }
 
@@ -100,9 +109,16 @@ OutputFile::~OutputFile() {
 void OutputFile::finish(uint32_t permissions) {
   // A file system with no permissions refuses them.
   const bool is_set = fchmod(descriptor_, permissions) == 0 || errno == EPERM || errno == ENOTSUP;
-  must_for("write", path_,
-           is_set && fsync(descriptor_) == 0 && close(std::exchange(descriptor_, -1)) == 0);
+  must_for("write", path_, is_set && fsync(descriptor_) == 0);
   sync_folder_of(path_);
+}
+
+void require_unused(const Path& file) {
+  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return;
+  const bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(descriptor);
+  if (is_locked) refuse_to_share(file);
 }
 
 void make_folders_for(const Path& file) {
@@ -128,7 +144,7 @@ Path set_aside(const Path& file) {
   for (int number = 1;; ++number) {
     Path aside = file.native() + ".replaced-" + std::to_string(number);
     if (is_there(aside)) continue;
-    rename_durably(file, aside);
+    must_for("rename", file, rename(file.c_str(), aside.c_str()) == 0);
     return aside;
   }
 }

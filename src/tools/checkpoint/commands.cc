@@ -25,24 +25,6 @@ uint64_t run_of(const InputFile& parity) {
   return run;
 }
 
-// If any rank has renamed its new parity, the others' belong to the last complete set.
-void finish_earlier_protect(const Job& job) {
-  uint64_t current = 0, pending = 0;
-  job.comm.together([&] {
-    current = run_of(InputFile(job.names.parity));
-    pending = run_of(InputFile(job.names.new_parity));
-  });
-  const std::vector<uint64_t> runs = job.comm.gather(current);
-  const bool was_begun =
-      pending != 0 && pending != current && std::count(runs.begin(), runs.end(), pending) != 0;
-  job.comm.together([&] {
-    if (was_begun) rename_durably(job.names.new_parity, job.names.parity);
-    for (const Path& part :
-         {job.names.new_parity, job.names.rebuilt_data, job.names.rebuilt_parity})
-      remove_if_there(part);
-  });
-}
-
 class Examined {
  public:
   explicit Examined(const Job& job) {
@@ -63,6 +45,9 @@ class Examined {
   const sheaf_mpi_buffer_t* data() const { return data_->buffer(); }
   const sheaf_mpi_buffer_t* parity() const { return parities_[findings.which_parity]->buffer(); }
   bool has_lost(int rank, unsigned part) const { return (findings.conditions[rank] & part) != 0; }
+  bool uses_new_parity(int rank) const {
+    return !has_lost(rank, SHEAF_MPI_PARITY_LOST) && findings.which_parity == 1;
+  }
 
   std::unique_ptr<sheaf_mpi_survey_t, decltype(&sheaf_mpi_survey_destroy)> survey{
       nullptr, sheaf_mpi_survey_destroy};
@@ -73,6 +58,41 @@ class Examined {
   std::optional<InputFile> data_;
   std::optional<InputFile> parities_[2];
 };
+
+void require_no_other_job(const Job& job) {
+  job.comm.together([&] {
+    for (const Path& part : job.names.unfinished()) require_unused(part);
+  });
+}
+
+// Collective. Whether this rank's new parity is what a restore would use.
+bool new_parity_is_in_use(const Job& job) {
+  try {
+    const Examined found(job);
+    return found.verdict != SHEAF_ERR_UNRECOVERABLE && found.uses_new_parity(job.comm.rank());
+  } catch (const mpi::Failure&) {
+    return false;  // it is another job's, or another release's
+  }
+}
+
+// What a killed protect has left may be the last complete set. It is if any rank has renamed its
+// own.
+void finish_earlier_protect(const Job& job) {
+  uint64_t current = 0, pending = 0;
+  job.comm.together([&] {
+    current = run_of(InputFile(job.names.parity));
+    pending = run_of(InputFile(job.names.new_parity));
+  });
+  const std::vector<uint64_t> runs = job.comm.gather(current);
+  const bool was_begun =
+      pending != 0 && pending != current && std::count(runs.begin(), runs.end(), pending) != 0;
+  const bool is_in_use =
+      job.comm.first_where(pending != 0) != job.comm.size() && new_parity_is_in_use(job);
+  job.comm.together([&] {
+    if (was_begun || is_in_use) rename_durably(job.names.new_parity, job.names.parity);
+    for (const Path& part : job.names.unfinished()) remove_if_there(part);
+  });
+}
 
 // Rank 0 says each rank's line, if it has one.
 void say_for_each(const Job& job, const std::string& line) {
@@ -99,12 +119,13 @@ void put_in_place(const Job& job, const Examined& found, OutputFile* data, Outpu
     if (parity != nullptr) {
       rename_durably(names.rebuilt_parity, names.parity);
       parity->keep();
-    } else if (found.findings.which_parity == 1) {
+    } else if (found.uses_new_parity(job.comm.rank())) {
       rename_durably(names.new_parity, names.parity);
     }
   });
   say_for_each(job, kept);
   job.comm.agree(outcome);
+  job.comm.together([&] { remove_if_there(names.new_parity); });
 }
 
 }  // namespace
@@ -131,12 +152,14 @@ void protect(const Job& job) {
   }
   uint64_t parity_bytes = 0;
   must(sheaf_mpi_parity_size(made, data->buffer()->bytes, &parity_bytes));
+  require_no_other_job(job);
   finish_earlier_protect(job);
 
   std::optional<OutputFile> parity;
   job.comm.together([&] { parity.emplace(names.new_parity, parity_bytes); });
   must(sheaf_mpi_protect(made, data->buffer(), data->permissions(), parity->buffer()));
   job.comm.together([&] {
+    data->sync();
     data->require_unchanged();
     parity->finish(kParityPermissions);
   });
@@ -150,6 +173,7 @@ void protect(const Job& job) {
 
 void restore(const Job& job) {
   const Names& names = job.names;
+  require_no_other_job(job);
   const Examined found(job);
   if (found.verdict != SHEAF_ERR_CORRUPT) must(found.verdict);
 
@@ -162,9 +186,11 @@ void restore(const Job& job) {
   job.comm.together([&] {
     if (found.has_lost(rank, SHEAF_MPI_DATA_LOST))
       data.emplace(names.rebuilt_data, found.findings.data_bytes);
-    if (found.has_lost(rank, SHEAF_MPI_PARITY_LOST))
+    // Every rank claims the name, which shows up a file that ranks on two machines share.
+    if (found.verdict != SHEAF_OK)
       parity.emplace(names.rebuilt_parity, found.findings.parity_bytes);
   });
+  if (!found.has_lost(rank, SHEAF_MPI_PARITY_LOST)) parity.reset();
   must(sheaf_mpi_rebuild(found.survey.get(), data ? data->buffer() : found.data(),
                          parity ? parity->buffer() : found.parity()));
   job.comm.together([&] {

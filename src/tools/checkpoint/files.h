@@ -29,13 +29,15 @@ class File {
   sheaf_mpi_buffer_t buffer_{};
 };
 
-// It need not exist, but if it does, it is a regular file that can be read.
+// A regular file. It counts as missing if its medium has failed.
 class InputFile : public File {
  public:
   explicit InputFile(Path path);
 
   bool exists() const { return descriptor_ >= 0; }
   uint32_t permissions() const { return opened_.st_mode & 07777; }
+  // The application may not have, and parity of bytes that a crash takes back is of no use.
+  void sync() const;
   // Throws if it has been written or replaced since it was opened.
   void require_unchanged() const;
 
@@ -43,7 +45,7 @@ class InputFile : public File {
   struct stat opened_ {};
 };
 
-// It is removed again unless it is kept.
+// It is locked while it is open, and removed again unless it is kept.
 class OutputFile : public File {
  public:
   // The name must be free.
@@ -58,10 +60,13 @@ class OutputFile : public File {
   bool is_kept_ = false;
 };
 
+// Throws if a process that is still running has it as an OutputFile.
+void require_unused(const Path& file);
 void make_folders_for(const Path& file);
 void remove_if_there(const Path& file);
 void rename_durably(const Path& from, const Path& to);
 // Gives a file that exists a name that was free, and returns that. Otherwise it returns nothing.
+// The rename that should follow makes it durable.
 Path set_aside(const Path& file);
 
 }  // namespace sheaf::checkpoint

@@ -1,6 +1,8 @@
 // The files of one rank.
 #pragma once
 
+#include <array>
+
 #include "files.h"
 
 namespace sheaf::checkpoint {
@@ -8,6 +10,8 @@ namespace sheaf::checkpoint {
 struct Names {
   // Collective. Throws if the pattern gives two ranks of one machine the same file.
   Names(const mpi::Comm& job, const std::string& pattern);
+
+  std::array<Path, 3> unfinished() const { return {new_parity, rebuilt_data, rebuilt_parity}; }
 
   Path data;
   Path parity;
