@@ -35,6 +35,7 @@ Status post(Executor* executor, const Coding& task, [[maybe_unused]] const char*
 
 // The shards from `first_output` on are written.
 Status check_all(const Shards& shards, size_t first_output) {
+  if (lie_in_order(shards)) return SHEAF_OK;
   for (size_t i = 0; i < shards.count; ++i) SHEAF_TRY(check_shard(shards, i));
   for (size_t i = first_output; i < shards.count; ++i) SHEAF_TRY(check_output(shards, i));
   return SHEAF_OK;
@@ -52,11 +53,12 @@ Status reconstruct(Executor* executor, const Code& code, const Shards& shards,
   if (is_empty(shards)) return api::health(executor);
   if (present == nullptr) return api::require(present, "present");
   erasure::Loss loss;
+  const bool needs_checks = !lie_in_order(shards);
   for (size_t i = 0; i < shards.count; ++i) {
     if (present[i] == 0 && shards.at[i] == nullptr) continue;
-    SHEAF_TRY(check_shard(shards, i));
+    if (needs_checks) SHEAF_TRY(check_shard(shards, i));
     (present[i] != 0 ? loss.present : loss.wanted)[i] = true;
-    if (present[i] == 0) SHEAF_TRY(check_output(shards, i));
+    if (needs_checks && present[i] == 0) SHEAF_TRY(check_output(shards, i));
   }
   if (loss.wanted.none()) return api::health(executor);
 

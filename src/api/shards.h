@@ -34,6 +34,16 @@ inline Status check_shard(const Shards& shards, size_t i) {
   return start != 0 && fits ? SHEAF_OK : refuse_shard(shards, i);
 }
 
+// Whether each shard ends before the next begins, as in one block. Then none is NULL or overlaps.
+inline bool lie_in_order(const Shards& shards) {
+  uintptr_t reached = 1;
+  for (size_t i = 0; i < shards.count; ++i) {
+    const uintptr_t start = address(shards.at[i]);
+    if (start < reached || __builtin_add_overflow(start, shards.len, &reached)) return false;
+  }
+  return shards.len <= PTRDIFF_MAX;
+}
+
 // Against every other shard that is not NULL.
 inline Status check_output(const Shards& shards, size_t output) {
   const uintptr_t lowest = address(shards.at[output]) - (shards.len - 1);

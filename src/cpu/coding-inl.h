@@ -66,6 +66,7 @@ class Sums {
                                      Bytes (&sums)[kRows][kVectors]) const {
     add_products<0>(Start{}, reader.read(*inputs_), 0, sums);
     size_t column = column_step_;
+#pragma GCC unroll kInputsPerTrip
     for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += column_step_) {
       add_products<0>(Continue{}, reader.read(*input), column, sums);
     }
@@ -76,6 +77,7 @@ class Sums {
                                      Bytes (&sums)[kRows][kVectors]) const {
     add_beside_ones(Start{}, reader.read(*inputs_), 0, sums);
     size_t column = column_step_;
+#pragma GCC unroll kInputsPerTrip
     for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += column_step_) {
       add_beside_ones(Continue{}, reader.read(*input), column, sums);
     }
@@ -87,6 +89,7 @@ class Sums {
     add_pair(Start{}, reader, inputs_, 0, sums);
     const auto* input = inputs_ + 2;
     size_t column = 2 * sizeof(Table);
+#pragma GCC unroll kInputsPerTrip
     for (; input < inputs_end_ - 1; input += 2, column += 2 * sizeof(Table)) {
       add_pair(Continue{}, reader, input, column, sums);
     }
@@ -195,15 +198,16 @@ __attribute__((noinline)) void code_part(const Sweep& sweep, size_t offset, size
 template <class S>
 void code_range(const Sweep& sweep, size_t offset, size_t end, Traffic traffic) {
   constexpr size_t kStep = Partial::kVectors * kVectorBytes;
+  constexpr size_t kLine = std::min<size_t>(kStep, 64);
   const auto skew_of = [&](size_t row) {
-    return reinterpret_cast<uintptr_t>(sweep.outputs[row] + offset) % kStep;
+    return reinterpret_cast<uintptr_t>(sweep.outputs[row] + offset) % kLine;
   };
   // Streaming stores need every output aligned, and gain nothing on lines that were just read.
   bool streams =
       traffic == Traffic::kStreamed && sweep.effect == Effect::kStore && end - offset >= 2 * kStep;
   for (size_t row = 1; streams && row < S::kRows; ++row) streams = skew_of(row) == skew_of(0);
   if (streams) {
-    const size_t head = (kStep - skew_of(0)) % kStep;
+    const size_t head = (kLine - skew_of(0)) % kLine;
     if (head != 0) code_part<S>(sweep, offset, head);
     offset = code_steps<S, Ahead<Streamed>>(sweep, offset + head, end);
     fence_streams();
