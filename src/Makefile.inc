@@ -84,7 +84,7 @@ src_liberror_la_SOURCES = src/core/error.cc
 
 # One source, compiled once per layout so that the two build in parallel.
 simd_sources = src/cpu/simd_kernels.cc src/cpu/codecs-inl.h src/cpu/lanes-inl.h \
-  src/cpu/loop-inl.h src/cpu/targets.h
+  src/cpu/loop-inl.h src/cpu/targets.h src/cpu/tile.h
 noinst_LTLIBRARIES += src/liblisted.la src/libstrided.la
 src_liblisted_la_SOURCES = $(simd_sources)
 src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed

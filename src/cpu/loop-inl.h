@@ -156,10 +156,12 @@ template <class R, class Sources>
 HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t offset, size_t end) {
   using S = Step<R, units_per_step<CodecOf<R>>(Streamed{})>;
   constexpr size_t kGroup = 8;
-  constexpr size_t kLines = (16 << 10) / sizeof(typename S::Results);
+  constexpr size_t kLines = Tile::kBytes / sizeof(typename S::Results);
   const Fold fold = task;
   const Sources sources = layout;
-  typename S::Results tile[kLines] = {};
+  const Tile lent;
+  auto* const tile = static_cast<typename S::Results*>(lent.room());
+  if (tile == nullptr) return offset;
   for (size_t lines = 0; (lines = HWY_MIN(kLines, (end - offset) / S::kBytes)) != 0;
        offset += lines * S::kBytes) {
     for (size_t first = 0; first < fold.n_sources; first += kGroup) {

@@ -2,8 +2,10 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <set>
 
 #include "config.h"
+#include "cpu/tile.h"
 #include "host/heap.h"
 #include "support/expect.h"
 #include "support/oracle.h"
@@ -138,6 +140,16 @@ TEST(Footprint, StackIsLevel) {
   const size_t least = stack_used(&small);
   EXPECT_LE(stack_used(&many), least + 1024);
   EXPECT_LE(stack_used(&large), least + 1024);
+}
+
+TEST(Footprint, NoTileIsLentTwice) {
+  for (int round = 0; round < 2; ++round) {
+    const cpu::Tile tiles[70];
+    std::set<void*> rooms;
+    for (const cpu::Tile& tile : tiles) rooms.insert(tile.room());
+    EXPECT_EQ(tiles[64].room(), nullptr);
+    EXPECT_EQ(rooms.size(), 65U);
+  }
 }
 
 }  // namespace
