@@ -177,13 +177,17 @@ int fabric_open(const GroupParams* params, Fabric** fabric) {
   }
   Fabric* opened = calloc(1, sizeof *opened + params->size * sizeof(Peer));
   char* addresses = calloc(params->size + 1, kAddressBytes);
-  int result = opened != NULL && addresses != NULL ? 0 : fail("there is no memory");
-  if (opened != NULL) opened->params = *params;
-  if (result == 0) result = start_ucx(opened);
+  if (opened == NULL || addresses == NULL) {
+    free(opened);
+    free(addresses);
+    return fail("there is no memory");
+  }
+  opened->params = *params;
+  int result = start_ucx(opened);
   if (result == 0) result = connect_peers(opened, addresses);
   free(addresses);
   if (result == 0) *fabric = opened;
-  if (result != 0 && opened != NULL) tear_down(opened);
+  if (result != 0) tear_down(opened);
   return result;
 }
 
@@ -203,7 +207,7 @@ static int take_leave(Fabric* fabric) {
   while (pending > 0) {
     if (fabric_progress(fabric) != 0) return -1;
   }
-  char* all = malloc(group->size);
+  char* all = malloc(group->size + 1);
   const int result = all != NULL ? group->allgather(group->context, &none, all, 1) : -1;
   free(all);
   return result == 0 ? 0 : fail("a rank was lost as they parted");

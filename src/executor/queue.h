@@ -44,7 +44,7 @@ class Queue {
   }
 
 #ifndef SHEAF_NO_TRACING
-  void keep_ranges() { ranges_.reset(new trace::Handover[mask_ + 1]); }
+  void keep_ranges() { ranges_ = std::make_unique<trace::Handover[]>(mask_ + 1); }
   // The range of that entry's wait, or nullptr while tracing is off.
   SHEAF_WRAPPER trace::Handover* range(uint64_t position) {
     return ranges_ != nullptr ? &ranges_[position & mask_] : nullptr;

@@ -20,6 +20,7 @@ struct Layout {
   }
 
   size_t k() const { return n - m; }
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): m is less than n
   uint64_t rounds() const { return (largest + k() * piece - 1) / (k() * piece); }
   uint64_t data_offset(uint64_t round) const { return round * k() * piece; }
   uint64_t parity_offset(uint64_t round) const { return round * m * piece; }

@@ -123,7 +123,8 @@ void check_real(const char* name, MPI_Datatype type) {
 template <class T>
 void check_integer(const char* name, MPI_Datatype type) {
   check_arithmetic<T>(name, type, [](int r, int i) {
-    return static_cast<T>(small<int>(r, i) + 2 * std::is_unsigned_v<T>);
+    const int value = small<int>(r, i) + 2 * std::is_unsigned_v<T>;
+    return static_cast<T>(value);
   });
   check_ordered<T>(name, type);
   check<T>({name, type, MPI_LAND, small<T>, std::logical_and<T>()});
