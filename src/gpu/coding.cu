@@ -7,9 +7,6 @@ namespace {
 
 static_assert(sizeof(CodingPass) <= kMaxParameterBytes);
 
-// Each block makes its own tables, so a large task has fewer blocks than a reduction would.
-constexpr size_t kBlocksPerMultiprocessor = 32;
-
 using CodingKernel = void (*)(CodingPass);
 
 template <class Alignment, class Outcome>
@@ -40,7 +37,8 @@ void clear_verdicts_kernel(const Verdicts verdicts) {
 
 unsigned blocks_for(const LaunchSite& site, size_t items, size_t threads) {
   return static_cast<unsigned>(
-      std::min((items + threads - 1) / threads, site.multiprocessors * kBlocksPerMultiprocessor));
+      std::min((items + threads - 1) / threads,
+               site.multiprocessors * kernel::kCodingBlocksPerMultiprocessor));
 }
 
 // Gives whether every shard of every stripe is aligned as the first output is.

@@ -3,17 +3,18 @@
 #pragma once
 
 #include <sheaf/kernel/galois_pack.h>
+#include <sheaf/kernel/tuning.h>
 
 #include "core/coding.h"
 
 namespace sheaf::gpu {
 
 namespace galois = kernel::galois;
+using kernel::kCodingPacks;
 using kernel::kPackBytes;
 using kernel::Pack;
 
 constexpr size_t kMostInputs = SHEAF_MAX_SHARDS - 1;
-constexpr size_t kCodingPacks = 2;
 
 struct CodingPass {
   SHEAF_INLINE uint32_t inputs() const { return n_inputs; }

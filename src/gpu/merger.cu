@@ -5,11 +5,8 @@
 namespace sheaf::gpu {
 namespace {
 
-// Beyond this, a task's own time begins to outweigh that of a launch.
-constexpr size_t kMostBlocksOfOneTask = 32;
-
 bool is_small(const Task& task) {
-  return Record::can_hold(task) && Record::blocks_for(task) <= kMostBlocksOfOneTask;
+  return Record::can_hold(task) && Record::blocks_for(task) <= kernel::kMostBlocksOfMergedTask;
 }
 
 }  // namespace

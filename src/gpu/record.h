@@ -13,9 +13,6 @@ struct Record {
   static constexpr size_t kLeastWords = kHeadWords + 2;
   static constexpr size_t kMostWords = kHeadWords + kInlinePointers;
 
-  // What one block does in one pass of the loop, for most types.
-  static constexpr size_t kBlockBytes = 8 << 10;
-
   static bool can_hold(const Task& task) {
     return task.fold.n_sources <= kInlinePointers && !custom::is_custom(task.fold);
   }
@@ -23,7 +20,7 @@ struct Record {
     return task.list != nullptr ? kHeadWords + task.fold.n_sources : kLeastWords;
   }
   static size_t blocks_for(const Task& task) {
-    return (task.fold.bytes + kBlockBytes - 1) / kBlockBytes;
+    return (task.fold.bytes + kernel::kTeamBlockBytes - 1) / kernel::kTeamBlockBytes;
   }
 
   // Writes only the first `words_for(task)` words.

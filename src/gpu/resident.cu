@@ -7,9 +7,6 @@
 namespace sheaf::gpu {
 namespace {
 
-// What one block may read for one task. With more, the whole device would repay a launch.
-constexpr size_t kMostBytesPerBlock = 64 << 10;
-
 constexpr Duration kCheckInterval = std::chrono::microseconds(50);
 
 // Just short of where the counts wrap, so that every run tries that and not one in billions.
@@ -58,7 +55,8 @@ Status Resident::start(const EngineOptions& options) {
 bool Resident::suits(const Task& task) const {
   const size_t blocks = std::min<size_t>(Record::blocks_for(task), blocks_);
   return Record::can_hold(task) &&
-         task.fold.bytes <= blocks * kMostBytesPerBlock / task.fold.n_sources && stays_fresh(task);
+         task.fold.bytes <= blocks * kernel::kMostBytesPerResidentBlock / task.fold.n_sources &&
+         stays_fresh(task);
 }
 
 Status Resident::post(const Task& task, Ticket reached) {
