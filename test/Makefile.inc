@@ -99,6 +99,7 @@ endif
 # ---- What `make check` runs. Everything reports in the Test Anything Protocol. ----
 
 TEST_EXTENSIONS = .test .run
+noinst_DATA = test/environment.sh
 AM_TESTS_ENVIRONMENT = . ./test/environment.sh;
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 RUN_LOG_DRIVER = $(TEST_LOG_DRIVER)

@@ -7,10 +7,17 @@
 
 #include "ucc/layout.h"
 
+// Components go by these symbols' sizes, to which clang's ASan would add its red zones.
+#if defined(__clang__)
+#define EXACTLY_SIZED __attribute__((no_sanitize("address")))
+#else
+#define EXACTLY_SIZED
+#endif
+
 extern "C" {
-SHEAF_API uintptr_t ucc_ec_cpu[64];
-SHEAF_API uintptr_t ucc_ec_cuda[64];
-SHEAF_API uintptr_t ucc_ec_rocm[64];
+SHEAF_API EXACTLY_SIZED uintptr_t ucc_ec_cpu[64];
+SHEAF_API EXACTLY_SIZED uintptr_t ucc_ec_cuda[64];
+SHEAF_API EXACTLY_SIZED uintptr_t ucc_ec_rocm[64];
 }
 
 namespace mock_ucc {

@@ -63,7 +63,9 @@ TEST_P(OnGpuComponent, TheStreamGoesOnAfterAFailureOrWithNoStop) {
   ASSERT_EQ(calls().destroy(abandoned), 0);
   ASSERT_EQ(calls().start(executor_, stream_), 0);
   ASSERT_EQ(once_done([&] { return calls().status(executor_); }), 0);
-  printed_by([&] { EXPECT_EQ(run(sum_of_words(nullptr)), -3); });
+  ucc::TaskArguments unsound = sum_of_words(upload(Words{0, 1, 0}));
+  unsound.strided.dst = nullptr;
+  printed_by([&] { EXPECT_EQ(run(unsound), -3); });
   EXPECT_EQ(calls().stop(executor_), -3);
   driver_->synchronize(stream_);
 }
