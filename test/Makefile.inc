@@ -118,7 +118,8 @@ TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_dir
 if !SANITIZED
 TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run \
   test/runs/neon.run test/runs/no_gfni.run test/runs/gfni_model.run test/runs/peers.run \
-  test/runs/avx2_no_gfni.run test/scripts/planted_fault.test
+  test/runs/avx2_no_gfni.run test/runs/sse4_streaming.run test/runs/avx2_streaming.run \
+  test/scripts/planted_fault.test
 endif
 endif
 

@@ -187,8 +187,10 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   constexpr size_t kUnit = CodecOf<R>::kBytes;
   const size_t bytes = fold.bytes;
 
-  // Start where the destination is aligned, unless that is inside a complex element.
-  const size_t to_aligned = (0 - reinterpret_cast<uintptr_t>(fold.dst + start)) % kVectorBytes;
+  // Start where the destination is aligned, unless that is inside a complex element. A unit may be
+  // wider than a vector, and whole units must lead to the start of a line.
+  const size_t to_aligned =
+      (0 - reinterpret_cast<uintptr_t>(fold.dst + start)) % HWY_MIN(kUnit, kCacheLine);
   const bool aligns =
       to_aligned % sizeof(typename R::Element) == 0 && bytes - start > kLongestUnaligned;
   size_t offset = start + (aligns ? to_aligned : 0);
