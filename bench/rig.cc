@@ -93,6 +93,7 @@ Operands::Operands(Rig& rig, const Shape& shape, size_t gap)
 
 Work Operands::listed(const Rig& runner) const {
   std::vector<const void*> list;
+  list.reserve(shape.n_sources);
   for (size_t j = 0; j < shape.n_sources; ++j) list.push_back(first + j * stride);
   return repeated([ex = runner.executor(), dst = dst, list, count = shape.count(), shape = shape] {
     must(sheaf_reduce(ex, dst, list.data(), list.size(), count, shape.dtype, shape.op, 1));

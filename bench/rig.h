@@ -73,7 +73,7 @@ constexpr size_t kGap = 320;
 using Work = std::function<void(size_t times)>;
 
 template <class Once>
-Work repeated(Once once) {
+Work repeated(const Once& once) {
   return [once](size_t times) {
     for (size_t i = 0; i < times; ++i) once();
   };

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,7 +45,7 @@ static double read_alpha(const char* text) {
   char* end;
   double alpha = strtod(text, &end);
   if (end != text && end[0] == '/' && end[1] != '\0') alpha /= strtod(end + 1, &end);
-  if (end == text || *end != '\0' || !(alpha - alpha == 0)) {
+  if (end == text || *end != '\0' || !isfinite(alpha)) {
     die(kBadUsage, "--alpha is '%s'; it must be finite, and written as 0.25 or 1/3", text);
   }
   return alpha;

@@ -28,6 +28,7 @@ struct Layout {
 
   // The last round's is the least that holds what is left of the largest data.
   size_t piece_in(uint64_t round) const {
+    // A group has at least one data shard. NOLINTNEXTLINE(clang-analyzer-core.DivideZero)
     return std::min<uint64_t>(piece, (largest - data_offset(round) + k() - 1) / k());
   }
 
