@@ -98,6 +98,21 @@ logged() {
   die "$1 failed; all of its output is in $log"
 }
 
+# make_with_progress LOG [ARGUMENT...]: like `logged LOG make`, but it says how far it has come.
+make_with_progress() {
+  local log=$1 compiles='^  (CC|CXX|NVCC|HIPCC|SIM) ' line total count=0 told_at=-10
+  shift
+  total=$(make -n "$@" 2>/dev/null | grep -cE -- ' -c .*\.(c|cc|cu)\b' || true)
+  make -j"$jobs" "$@" 2>&1 | tee "$log" | while IFS= read -r line; do
+    [[ $line =~ $compiles ]] || continue
+    ((++count <= total && SECONDS >= told_at + 10)) || continue
+    told_at=$SECONDS
+    echo "  [$count/$total] ${line##* }"
+  done && return
+  tail -n 30 "$log" >&2
+  die "make failed; all of its output is in $build_dir/$log"
+}
+
 choose_build_dir() {
   # Autotools allows no other build of a tree that is configured in place.
   if [[ -e $source_dir/config.status ]]; then
@@ -118,7 +133,8 @@ choose_build_dir() {
   [[ ! $build_dir =~ $unsafe ]] || die "libtool cannot build in '$build_dir'; give --build-dir=DIR"
 }
 
-# Leaves the build directory as the working one.
+# configure_and_build [DEFAULT-OPTION...]: leaves the build directory as the working one.
+# shellcheck disable=SC2120  # not every script has defaults
 configure_and_build() {
   choose_build_dir
   mkdir -p "$build_dir"
@@ -128,9 +144,9 @@ configure_and_build() {
   # A tree that its user configured in place keeps that configuration.
   if [[ $build_dir != "$source_dir" ]] || ((${#configure_options[@]} > 0)); then
     logged configure.log "$source_dir/configure" --enable-option-checking=fatal \
-      "${configure_options[@]}"
+      "$@" "${configure_options[@]}"
     sed -n '/ will build:$/,$p' configure.log
   fi
-  echo "Building. On two cores that takes about a minute, and two more for each GPU module."
-  logged make.log make -j"$jobs"
+  echo "Building."
+  make_with_progress make.log
 }
