@@ -53,6 +53,16 @@ test_variants_hip_la_LIBADD = $(test_variants_hip_la_DEPENDENCIES) $(HIP_LIBS)
 test_variants_hip_la_LDFLAGS = $(uninstalled_module_flags)
 endif
 
+# So that the tests can go through the sweep.
+if !SANITIZED
+check_LTLIBRARIES += test/variants_sim.la
+test_variants_sim_la_SOURCES =
+nodist_EXTRA_test_variants_sim_la_SOURCES = link_as.cc
+test_variants_sim_la_DEPENDENCIES = bench/variants.sim.lo test/libsimulator.la
+test_variants_sim_la_LIBADD = $(test_variants_sim_la_DEPENDENCIES)
+test_variants_sim_la_LDFLAGS = $(uninstalled_module_flags)
+endif
+
 if HAVE_UCC
 bench_sheaf_bench_SOURCES += bench/stock_ucc.cc bench/stock_ucc.h bench/ucc_peer.cc \
   bench/ucc_tables.h
@@ -61,7 +71,7 @@ endif
 endif
 
 CLEANFILES += bench/*.lo bench/.libs/*.o
-bench/variants.cuda.lo bench/variants.hip.lo: bench/variants.h
+bench/variants.cuda.lo bench/variants.hip.lo bench/variants.sim.lo: bench/variants.h
 
 EXTRA_DIST += bench/collectives bench/report bench/variants.cu
 if HAVE_UCC

@@ -18,16 +18,17 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 
 void print_help() {
   std::printf(
-      "sheaf_bench [--summary] [--turns=N] [options below]\n"
+      "sheaf_bench [--summary] [--turns=N] [--sweep-kib=N] [options below]\n"
       "  --summary  print only the closing tables\n"
       "  --turns=N  how often each contender is timed (default 15)\n"
+      "  --sweep-kib=N  the size of each source when GPU shapes are swept (default 262144)\n"
       "Names are GROUP/BACK-END/...; --benchmark_list_tests shows them. The group component/ "
       "needs\n"
       "sheaf_run.\n\n");
   benchmark::PrintDefaultHelp();
 }
 
-void register_all(std::list<Rig>* rigs) {
+void register_all(std::list<Rig>* rigs, size_t sweep_bytes) {
   const char* isa = nullptr;
   must(sheaf_cpu_isa(&isa));
   benchmark::AddCustomContext("instruction set", isa);
@@ -43,7 +44,7 @@ void register_all(std::list<Rig>* rigs) {
     register_bandwidth(rig);
     register_layouts(rig);
     if (rig.is_gpu()) {
-      register_sweep(rig);
+      register_sweep(rig, sweep_bytes);
     } else {
       register_scaling(rig);
       register_mpi(rig);
@@ -54,23 +55,32 @@ void register_all(std::list<Rig>* rigs) {
   }
 }
 
+// The value of an option such as --turns=N, or 0 if the argument is anything else.
+int number_after(const std::string& prefix, const std::string& argument) {
+  const std::string digits = argument.rfind(prefix, 0) == 0 ? argument.substr(prefix.size()) : "";
+  const bool is_number = !digits.empty() && digits.size() < 8 &&
+                         digits.find_first_not_of("0123456789") == std::string::npos;
+  return is_number ? std::stoi(digits) : 0;
+}
+
 int run(int argc, char** argv) {
   benchmark::Initialize(&argc, argv, print_help);
   bool summary_only = false;
+  size_t sweep_bytes = 256 << 20;
   for (int i = 1; i < argc; ++i) {
     const std::string argument = argv[i];
-    const std::string turns = argument.rfind("--turns=", 0) == 0 ? argument.substr(8) : "";
     if (argument == "--summary") {
       summary_only = true;
-    } else if (!turns.empty() && turns.size() < 7 && turns[0] != '0' &&
-               turns.find_first_not_of("0123456789") == std::string::npos) {
-      set_turns(std::stoi(turns));
+    } else if (const int turns = number_after("--turns=", argument)) {
+      set_turns(turns);
+    } else if (const size_t kibibytes = number_after("--sweep-kib=", argument)) {
+      sweep_bytes = kibibytes << 10;
     } else {
       throw std::runtime_error("cannot use '" + argument + "'; see --help");
     }
   }
   std::list<Rig> rigs;
-  register_all(&rigs);
+  register_all(&rigs, sweep_bytes);
   SilentReporter silent;
   const size_t matched = benchmark::RunSpecifiedBenchmarks(summary_only ? &silent : nullptr);
   benchmark::Shutdown();

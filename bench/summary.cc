@@ -17,6 +17,26 @@ struct LayoutRow {
 std::vector<LayoutRow> layout_rows;
 std::map<std::string, std::vector<std::pair<double, std::string>>> measures;
 std::map<std::string, double> figures;
+// By back end and alias, and then by shape.
+std::map<std::pair<std::string, std::string>, std::map<std::string, std::vector<double>>> shapes;
+
+double geometric_mean(const std::vector<double>& values) {
+  double log_sum = 0;
+  for (const double value : values) log_sum += std::log(value);
+  return std::exp(log_sum / static_cast<double>(values.size()));
+}
+
+void print_shapes() {
+  for (const auto& [key, speeds] : shapes) {
+    std::multimap<double, std::string, std::greater<>> ranking;
+    for (const auto& [shape, cells] : speeds) ranking.emplace(geometric_mean(cells), shape);
+    std::printf("\n%s: each %s, over the one that is built in\n", key.first.c_str(),
+                key.second.c_str());
+    for (const auto& [speed, shape] : ranking) std::printf("  %5.2fx  %s\n", speed, shape.c_str());
+    std::printf("The best, for include/sheaf/kernel/tuning.h:\nusing %s = %s;\n",
+                key.second.c_str(), ranking.begin()->second.c_str());
+  }
+}
 
 }  // namespace
 
@@ -25,6 +45,11 @@ void record_ratio(const std::string& measure, const std::string& cell, double ra
 }
 
 void record_figure(const std::string& measure, double value) { figures[measure] = value; }
+
+void record_shape(const std::string& backend, const std::string& alias, const std::string& shape,
+                  double speed) {
+  shapes[{backend, alias}][shape].push_back(speed);
+}
 
 void record_layouts(const std::string& cell, double listed, double packed, double gapped,
                     double copy) {
@@ -50,13 +75,13 @@ void print_summary() {
 
   if (!measures.empty()) std::printf("\n%-52s %5s %8s %6s\n", "", "cells", "geomean", "worst");
   for (const auto& [measure, cells] : measures) {
-    double log_sum = 0;
-    for (const auto& cell : cells) log_sum += std::log(cell.first);
+    std::vector<double> ratios;
+    for (const auto& cell : cells) ratios.push_back(cell.first);
     const auto& worst = *std::min_element(cells.begin(), cells.end());
     std::printf("%-52s %5zu %7.2fx %5.2fx  %s\n", measure.c_str(), cells.size(),
-                std::exp(log_sum / static_cast<double>(cells.size())), worst.first,
-                worst.second.c_str());
+                geometric_mean(ratios), worst.first, worst.second.c_str());
   }
+  print_shapes();
 }
 
 }  // namespace sheaf::bench

@@ -15,6 +15,10 @@ void record_figure(const std::string& measure, double value);
 void record_layouts(const std::string& cell, double listed, double packed, double gapped,
                     double copy);
 
+// One cell's speed in another launch shape, over that in the shape of tuning.h's `alias`.
+void record_shape(const std::string& backend, const std::string& alias, const std::string& shape,
+                  double speed);
+
 void print_summary();
 
 }  // namespace sheaf::bench

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "gpu/coding_kernel.h"
+
 #if defined(__CUDACC__) && __has_include(<cub/device/device_transform.cuh>)
 #include <cub/device/device_transform.cuh>
 #define SHEAF_HAS_CUB
@@ -19,51 +21,90 @@ void must(SHEAF_GPU(Error_t) error) {
   if (error != SHEAF_GPU(Success)) throw std::runtime_error(SHEAF_GPU(GetErrorString)(error));
 }
 
-// The shipped loop, at another depth.
-template <size_t kSpans, unsigned kSources>
-struct SumAtDepth : kernel::Sum {};
-template <size_t kSpans, unsigned kSources>
-[[maybe_unused]] kernel::Depth<kSpans, kSources, kSources> depth_of(SumAtDepth<kSpans, kSources>,
-                                                                    kernel::FewRegisters) {
+using kernel::Aligned;
+using kernel::Shape;
+using kernel::Shifted;
+
+// The shipped sum, in another shape.
+template <class Tuned>
+struct SumIn : kernel::Sum {};
+template <class Tuned>
+[[maybe_unused]] Tuned shape_of(SumIn<Tuned>) {
   return {};
 }
 
-template <class R>
-SHEAF_KERNEL(512)
-void sweep_kernel(const kernel::Parameters<kernel::Strided> task) {
-  kernel::fold_share<R, kernel::Aligned>(task.fold, task.sources, task.split,
-                                         vendor::thread_index(), vendor::thread_count());
+unsigned grid_for(size_t items, unsigned threads, size_t most) {
+  return static_cast<unsigned>(std::min((items + threads - 1) / threads, most));
 }
 
-template <size_t kSpans, unsigned kSources>
-void add_shapes(std::vector<Variant>* variants) {
-  using R = kernel::Reduction<float, SumAtDepth<kSpans, kSources>>;
-  static_assert(kernel::Tuning<R, kernel::Aligned>::kSpans == kSpans);
+template <class Tuned, class Alignment>
+void launch_sum(const Block& block, size_t most_blocks) {
+  using R = kernel::Reduction<float, SumIn<Tuned>>;
+  static_assert(kernel::Tuning<R>::kSlots == Tuned::kLoads);
+  const kernel::Fold fold{block.first + block.n_inputs * block.stride,
+                          block.bytes,
+                          static_cast<uint32_t>(block.n_inputs),
+                          0,
+                          {}};
+  const kernel::Parameters<kernel::Strided> task{
+      fold,
+      kernel::split_task<R>(fold, Alignment::kMargin),
+      {block.first, block.first + block.stride, block.stride}};
+  must(vendor::launch(kernel::reduce_kernel<R, Alignment, kernel::Strided>,
+                      grid_for(task.split.items, Tuned::kThreads, most_blocks), Tuned::kThreads,
+                      vendor::stream_of(block.stream), task));
+}
+
+template <class Tuned, class Alignment>
+void launch_encode(const Block& block, size_t most_blocks) {
+  constexpr size_t kRows = Pass::kMostRows;
+  gpu::CodingPass pass{};
+  pass.stripes = 1;
+  pass.n_inputs = block.n_inputs;
+  for (size_t j = 0; j < block.n_inputs; ++j)
+    pass.sources.pointers[j] = block.first + j * block.stride;
+  for (size_t row = 0; row < kRows; ++row) {
+    pass.outputs[row] = block.first + (block.n_inputs + row) * block.stride;
+    for (size_t j = 0; j < block.n_inputs; ++j)
+      pass.coefficients[j][row] = block.rows[row * block.n_inputs + j];
+  }
+  pass.cut(block.bytes, Alignment::kMargin);
+  must(vendor::launch(gpu::coding_kernel<kRows, Alignment, gpu::Writes, Tuned>,
+                      grid_for(pass.columns + pass.edge, Tuned::kThreads, most_blocks),
+                      vendor::team_size(Tuned::kThreads), vendor::stream_of(block.stream), pass));
+}
+
+using Launch = void (*)(const Block&, size_t most_blocks);
+
+// The size of the grid needs no kernel of its own.
+template <class Tuned>
+void add_grids(Variant::Kind kind, Launch aligned, Launch shifted, std::vector<Variant>* variants) {
   int multiprocessors = 0;
   must(SHEAF_GPU(DeviceGetAttribute)(&multiprocessors, vendor::kMultiprocessorCount, 0));
-  for (const unsigned threads : {128, 256, 512}) {
-    for (const size_t blocks_each : {8, 256}) {
-      const auto launch = [=](const Sum& sum) {
-        const kernel::Fold fold{reinterpret_cast<uint8_t*>(sum.dst),
-                                sum.count * sizeof(float),
-                                static_cast<uint32_t>(sum.n_sources),
-                                0,
-                                {}};
-        const auto* first = reinterpret_cast<const uint8_t*>(sum.first);
-        const size_t stride = sum.stride * sizeof(float);
-        const kernel::Parameters<kernel::Strided> task{
-            fold, kernel::split_task<R, kernel::Aligned>(fold, 0), {first, first + stride, stride}};
-        const size_t blocks =
-            std::min((task.split.items + threads - 1) / threads, multiprocessors * blocks_each);
-        must(vendor::launch(sweep_kernel<R>, static_cast<unsigned>(blocks), threads,
-                            vendor::stream_of(sum.stream), task));
-      };
-      using std::to_string;
-      variants->push_back({"depth " + to_string(kSpans) + "x" + to_string(kSources) + ", " +
-                               to_string(blocks_each) + " blocks of " + to_string(threads),
-                           false, launch});
-    }
+  for (const size_t grid : {8, 32, 256}) {
+    using std::to_string;
+    const std::string name = "Shape<" + to_string(Tuned::kThreads) + ", " +
+                             to_string(Tuned::kActiveBlocks) + ", " + to_string(Tuned::kLoads) +
+                             ", " + to_string(grid) + ">";
+    variants->push_back({kind, name, [=](const Block& block) {
+                           (block.stride % kernel::kPackBytes == 0 ? aligned : shifted)(
+                               block, multiprocessors * grid);
+                         }});
   }
+}
+
+template <class... Shapes>
+void add_sums(std::vector<Variant>* variants) {
+  (add_grids<Shapes>(Variant::kSum, launch_sum<Shapes, Aligned>, launch_sum<Shapes, Shifted>,
+                     variants),
+   ...);
+}
+
+template <class... Shapes>
+void add_encodes(std::vector<Variant>* variants) {
+  (add_grids<Shapes>(Variant::kEncode, launch_encode<Shapes, Aligned>,
+                     launch_encode<Shapes, Shifted>, variants),
+   ...);
 }
 
 #ifdef SHEAF_HAS_CUB
@@ -74,13 +115,17 @@ struct AddAll {
   }
 };
 
-void launch_cub(const Sum& sum) {
+void launch_cub(const Block& block) {
+  const auto floats = [&](size_t j) {
+    return reinterpret_cast<float*>(block.first + j * block.stride);
+  };
   const auto transform = [&](auto... indices) {
     must(cub::DeviceTransform::Transform(
-        cuda::std::make_tuple((sum.first + indices * sum.stride)...), sum.dst,
-        static_cast<int64_t>(sum.count), AddAll{}, vendor::stream_of(sum.stream)));
+        cuda::std::make_tuple(static_cast<const float*>(floats(indices))...),
+        floats(block.n_inputs), static_cast<int64_t>(block.bytes / sizeof(float)), AddAll{},
+        vendor::stream_of(block.stream)));
   };
-  sum.n_sources == 2 ? transform(0, 1) : transform(0, 1, 2, 3);
+  block.n_inputs == 2 ? transform(0, 1) : transform(0, 1, 2, 3);
 }
 #endif
 
@@ -90,14 +135,12 @@ extern "C" SHEAF_API const std::vector<Variant>* sheaf_bench_variants() {
   static const std::vector<Variant> variants = [] {
     std::vector<Variant> all;
 #ifdef SHEAF_HAS_CUB
-    all.push_back({"CUB's DeviceTransform", true, launch_cub});
+    all.push_back({Variant::kPeerSum, "CUB's DeviceTransform", launch_cub});
 #endif
-    add_shapes<1, 2>(&all);
-    add_shapes<1, 4>(&all);
-    add_shapes<2, 2>(&all);
-    add_shapes<2, 4>(&all);
-    add_shapes<4, 2>(&all);
-    add_shapes<4, 4>(&all);
+    add_sums<Shape<128, 8, 4, 0>, Shape<256, 6, 2, 0>, Shape<256, 4, 4, 0>, Shape<256, 2, 8, 0>,
+             Shape<512, 2, 4, 0>, Shape<512, 1, 8, 0>>(&all);
+    add_encodes<Shape<128, 4, 6, 0>, Shape<256, 4, 2, 0>, Shape<256, 3, 3, 0>, Shape<256, 2, 4, 0>,
+                Shape<256, 2, 6, 0>, Shape<256, 1, 10, 0>, Shape<512, 1, 6, 0>>(&all);
     return all;
   }();
   return &variants;

@@ -1,26 +1,30 @@
-// Other ways to sum float32 on a GPU. variants.cu is built once per vendor, as a module.
+// Other ways to sum and to encode on a GPU. variants.cu is built once per vendor, as a module.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
 namespace sheaf::bench {
 
-struct Sum {
-  float* dst;
-  const float* first;
-  size_t stride;     // in elements
-  size_t n_sources;  // 2 or 4
-  size_t count;
+// Sources or data shards at a stride, and right after them the sum or the four parity shards.
+struct Block {
+  uint8_t* first;
+  size_t stride;
+  size_t n_inputs;      // for a sum, 2 or 4
+  size_t bytes;         // of each
+  const uint8_t* rows;  // of the code
   void* stream;
 };
 
 struct Variant {
-  std::string name;
-  bool is_peer;
-  std::function<void(const Sum&)> launch;  // throws on failure
+  enum Kind { kPeerSum, kSum, kEncode };
+
+  Kind kind;
+  std::string name;  // for one of Sheaf's own kernels, its shape as tuning.h spells it
+  std::function<void(const Block&)> launch;  // throws on failure
 };
 
 using ListVariants = const std::vector<Variant>* (*)();

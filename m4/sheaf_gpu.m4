@@ -63,11 +63,13 @@ AC_DEFUN([SHEAF_CHECK_CUDA], [
     [${CUDA_HOME:+$CUDA_HOME/bin:}${CUDA_PATH:+$CUDA_PATH/bin:}/usr/local/cuda/bin])
   AC_ARG_WITH([cuda-arch],
     [AS_HELP_STRING([--with-cuda-arch=LIST],
-      [CUDA targets; the newest also gets PTX for later chips @<:@sm_80,sm_90@:>@])],
-    [], [with_cuda_arch=sm_80,sm_90])
+      [CUDA targets; the newest also gets PTX for later chips
+       @<:@sm_80,sm_90, and sm_100 if the compiler knows it@:>@])], [], [with_cuda_arch=])
   AS_IF([test -z "$cuda_lacks"], [
+    cuda_defaults=sm_80,sm_90
+    AS_IF([$NVCC --list-gpu-code | grep -x sm_100 >/dev/null], [cuda_defaults=$cuda_defaults,sm_100])
     cuda_targets=
-    for sheaf_arch in $(echo "$with_cuda_arch" | tr ',; ' '\n\n\n' | sed 's/^sm_//; s/\.//' | sort -nu); do
+    for sheaf_arch in $(echo "${with_cuda_arch:-$cuda_defaults}" | tr ',; ' '\n\n\n' | sed 's/^sm_//; s/\.//' | sort -nu); do
       CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$sheaf_arch,code=sm_$sheaf_arch"
       cuda_targets="$cuda_targets sm_$sheaf_arch"
     done
@@ -75,8 +77,8 @@ AC_DEFUN([SHEAF_CHECK_CUDA], [
     AC_MSG_CHECKING([whether $NVCC builds for$cuda_targets])
     SHEAF_TRY_KERNEL([$NVCC $NVCCFLAGS $CUDA_ARCH_FLAGS], [AC_MSG_RESULT([yes])],
       [AC_MSG_RESULT([no])
-       cuda_lacks="$NVCC cannot build for$cuda_targets (it must be 11.8 or later; see config.log)"
-       test "$with_cuda_arch" = sm_80,sm_90 || AC_MSG_ERROR([--with-cuda-arch: $cuda_lacks])])
+       cuda_lacks="$NVCC cannot build for$cuda_targets (it must be 12.0 or later; see config.log)"
+       test -z "$with_cuda_arch" || AC_MSG_ERROR([--with-cuda-arch: $cuda_lacks])])
   ])
   AS_IF([test -z "$cuda_lacks"], [
     dnl The nvcc on the path may be a script that calls the real one, which knows where it lives.
@@ -95,10 +97,10 @@ AC_DEFUN([SHEAF_CHECK_HIP], [
   SHEAF_FIND_COMPILER([hip], [HIPCC], [hipcc], [${ROCM_PATH:+$ROCM_PATH/bin:}/opt/rocm/bin])
   AC_ARG_WITH([hip-arch],
     [AS_HELP_STRING([--with-hip-arch=LIST],
-      [HIP targets @<:@gfx90a, and gfx942 if the compiler knows it@:>@])], [], [with_hip_arch=])
+      [HIP targets @<:@gfx90a, and gfx942 and gfx950 if the compiler knows them@:>@])], [], [with_hip_arch=])
   AS_IF([test -z "$hip_lacks"], [
     hip_targets=
-    for sheaf_arch in $(echo "${with_hip_arch:-gfx90a,gfx942}" | tr ',;' '  '); do
+    for sheaf_arch in $(echo "${with_hip_arch:-gfx90a,gfx942,gfx950}" | tr ',;' '  '); do
       AC_MSG_CHECKING([whether $HIPCC builds for $sheaf_arch])
       SHEAF_TRY_KERNEL([$HIPCC $HIPCCFLAGS --offload-arch=$sheaf_arch -x hip],
         [AC_MSG_RESULT([yes])
@@ -119,6 +121,7 @@ AC_DEFUN([SHEAF_CHECK_HIP], [
   ])
   AC_SUBST([HIP_ARCH_FLAGS])
   AC_SUBST([HIP_ROOT])
+  AC_SUBST([HIP_TARGETS], [$hip_targets])
   SHEAF_CONCLUDE([hip], [HIP], [for$hip_targets, with $HIPCC])
 ])
 

@@ -91,7 +91,15 @@ src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed
 src_libstrided_la_SOURCES = $(simd_sources)
 src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 
+# The tests link this too.
+noinst_LTLIBRARIES += src/libwatchdog.la
+src_libwatchdog_la_SOURCES = src/tools/info/watchdog.cc src/tools/info/watchdog.h
+
 bin_PROGRAMS += sheaf_info
-sheaf_info_SOURCES = src/tools/sheaf_info.c
-sheaf_info_LDADD = libsheaf.la
+sheaf_info_SOURCES = \
+  src/tools/info/cases.cc src/tools/info/cases.h \
+  src/tools/info/device.cc src/tools/info/device.h \
+  src/tools/info/main.c \
+  src/tools/info/self_test.cc src/tools/info/self_test.h
+sheaf_info_LDADD = src/libwatchdog.la libsheaf.la
 sheaf_info_LDFLAGS = $(call finds_library,$(bindir))

@@ -7,7 +7,7 @@ uninstalled_module_flags = $(module_flags) -rpath $(abs_builddir)/test
 EXTRA_DIST += test/support/driver.cu test/support/driver.h test/support/operators.h
 CLEANFILES += test/support/*.lo test/support/.libs/*.o
 test/support/driver.cuda.lo test/support/driver.hip.lo test/support/driver.sim.lo: \
-  test/support/driver.h test/support/operators.h
+  test/support/driver.h test/support/eventually.h test/support/operators.h
 test/support/driver.%.lo: gpu_flags += -I$(top_srcdir)/test
 
 if HAVE_CUDA
@@ -46,13 +46,16 @@ endif
 if HAVE_GTEST
 check_LTLIBRARIES += test/libsupport.la
 test_libsupport_la_SOURCES = \
+  test/support/eventually.h \
   test/support/expect.h \
   test/support/main.cc \
   test/support/oracle.cc test/support/oracle.h \
+  test/support/setting.h \
   test/support/stripes.cc test/support/stripes.h \
   test/support/tally.h \
   test/support/trial.cc test/support/trial.h
 test_libsupport_la_CPPFLAGS = $(test_cppflags) $(GTEST_CFLAGS)
+test_libsupport_la_LIBADD = src/libwatchdog.la
 gtest_ldadd = test/libsupport.la libsheaf.la $(GTEST_LIBS)
 
 check_PROGRAMS += test/suite_test test/host_test test/peers_test test/simulator_test
@@ -90,10 +93,21 @@ test_peers_test_LDADD = $(gtest_ldadd) $(ISAL_LIBS) $(JERASURE_LIBS)
 test_peers_test_LDFLAGS = -no-install
 
 test_simulator_test_SOURCES = test/sim/custom_test.cc test/sim/engine_test.cc \
-  test/sim/fixture.h test/sim/simulator_test.cc
+  test/sim/fixture.h test/sim/platform_test.cc test/sim/simulator_test.cc
 test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(sim_vendor)
 test_simulator_test_LDADD = $(gtest_ldadd) test/libsimulator.la
 test_simulator_test_LDFLAGS = -no-install
+
+check_PROGRAMS += test/misbehaving_test
+test_misbehaving_test_SOURCES = test/support/misbehaving.cc
+test_misbehaving_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
+test_misbehaving_test_LDADD = $(gtest_ldadd)
+test_misbehaving_test_LDFLAGS = -no-install
+
+# The tests spend their time in the library and the oracle, and take longer to optimise than to run.
+# Users' operators are compiled as a user would, since an optimiser could change their bits.
+$(filter-out %custom.o,$(test_suite_test_OBJECTS)) $(test_host_test_OBJECTS) \
+  $(test_simulator_test_OBJECTS) $(test_component_test_OBJECTS): CXXFLAGS += -O0
 endif
 
 # ---- What `make check` runs. Everything reports in the Test Anything Protocol. ----
@@ -114,17 +128,20 @@ test/runs/%.run:
 if HAVE_GTEST
 TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_direct.run \
   test/runs/simulator.run test/runs/cpu.run test/runs/host.run \
-  test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run
+  test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run \
+  test/runs/one_queue.run test/runs/rocm.run
 if !SANITIZED
 TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run \
   test/runs/neon.run test/runs/no_gfni.run test/runs/gfni_model.run test/runs/peers.run \
   test/runs/avx2_no_gfni.run test/runs/sse4_streaming.run test/runs/avx2_streaming.run \
-  test/scripts/planted_fault.test
+  test/runs/two_queues.run test/runs/rocm_coarse.run test/runs/rocm_refusing.run \
+  test/scripts/planted_fault.test test/scripts/watchdog.test
 endif
 endif
 
 TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
+TESTS += test/scripts/self_test.test test/scripts/quickstart.test
 TESTS += test/abi/abi.test test/scripts/ucx_allreduce.test test/scripts/custom_operator.test \
   test/machine_code/templates.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \

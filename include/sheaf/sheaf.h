@@ -320,7 +320,8 @@ typedef struct sheaf_gate sheaf_gate_t;
 
 SHEAF_API sheaf_status_t sheaf_event_create(sheaf_executor_t* ex, sheaf_event_t** event);
 SHEAF_API sheaf_status_t sheaf_event_record(sheaf_event_t* event, void* stream);
-/* SHEAF_IN_PROGRESS until the stream has reached the latest record. */
+/* SHEAF_IN_PROGRESS until the stream has reached the latest record. On HIP this, like
+ * sheaf_gate_test, gives SHEAF_ERR_UNSUPPORTED while that stream is under capture. */
 SHEAF_API sheaf_status_t sheaf_event_test(const sheaf_event_t* event);
 /* The cudaEvent_t or hipEvent_t. The caller may record and wait on it, but not destroy it. */
 SHEAF_API sheaf_status_t sheaf_event_native(const sheaf_event_t* event, void** native);
@@ -329,7 +330,8 @@ SHEAF_API sheaf_status_t sheaf_event_destroy(sheaf_event_t* event);
 /* Later work on the stream waits until the gate is opened. So does anything that waits for the
  * whole device, such as cudaFree or a kernel's first launch. Tasks on other streams still run.
  * The first gate on a device loads Sheaf's kernels, which may wait for the device, unless a THREAD
- * or PERSISTENT executor has done that. */
+ * or PERSISTENT executor has done that. A gate that might leave Sheaf's tasks no hardware queue,
+ * as under CUDA_DEVICE_MAX_CONNECTIONS=1, is refused with SHEAF_ERR_UNSUPPORTED. */
 SHEAF_API sheaf_status_t sheaf_gate_create(sheaf_executor_t* ex, void* stream, sheaf_gate_t** gate);
 /* SHEAF_IN_PROGRESS until the stream's earlier work is done. */
 SHEAF_API sheaf_status_t sheaf_gate_test(const sheaf_gate_t* gate);

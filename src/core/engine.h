@@ -36,7 +36,7 @@ class Engine {
   // is no room yet: poll, then ask again.
   virtual Status run(const Task& task, Ticket reached, bool may_defer) = 0;
   virtual Status run(const Coding& task, Ticket reached, bool may_defer) = 0;
-  // Later work waits for the event.
+  // Later work waits for the event. A perishable one may be deferred even without `may_defer`.
   virtual Status follow(const Event& event, Ticket reached, bool may_defer) = 0;
   // Starts whatever was held back, and gives the latest ticket that is done.
   virtual Status poll(Ticket* done) = 0;

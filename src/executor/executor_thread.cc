@@ -78,6 +78,14 @@ Status ExecutorThread::wait_until_started(Ticket ticket) {
   return failure_.report();
 }
 
+void ExecutorThread::wait_until_offered(Ticket ticket) {
+  for (Patience patience(kHostSpin);
+       started_ < ticket && !is_stalled_.load(std::memory_order_relaxed) && !failure_.happened();) {
+    resume();
+    patience.spin_or_nap();
+  }
+}
+
 // Exit goes on after a while even so: the thread may be stuck in a driver.
 void ExecutorThread::pause() {
   constexpr Duration kLongestWait = std::chrono::seconds(5);
@@ -192,6 +200,7 @@ Status ExecutorThread::take_tasks(Tasks tasks, Round* round) {
 Status ExecutorThread::report_progress(bool* moved) {
   Ticket done = 0;
   SHEAF_TRY(engine_.poll(&done));
+  is_stalled_.store(deferred_, std::memory_order_relaxed);
   started_.store(taken_, std::memory_order_release);  // nobody sleeps on this one
   if (done == done_) return SHEAF_OK;
   *moved = true;

@@ -31,6 +31,8 @@ class ExecutorThread final : Pausable {
   Status wait_until_done(Ticket ticket, Duration most);
   // Waits only until the engine has started the ticket's work, and never for the device.
   Status wait_until_started(Ticket ticket);
+  // The same, but it also returns if the engine has no room.
+  void wait_until_offered(Ticket ticket);
 
  private:
   static constexpr Ticket kNobody = UINT64_MAX;
@@ -73,6 +75,7 @@ class ExecutorThread final : Pausable {
 
   // Written by the thread alone.
   alignas(kFalseSharingBytes) std::atomic<Ticket> started_{0};
+  std::atomic<bool> is_stalled_{false};  // `deferred_` as of `started_`; a hint that orders nothing
   Ticket taken_ = 0;
   Ticket done_ = 0;
   size_t tasks_taken_ = 0;  // of the entry at `taken_`

@@ -56,8 +56,10 @@ class QueuedStream final : public Stream {
   Status follow(std::unique_ptr<Event> event) override {
     uint64_t position = 0;
     SHEAF_TRY(claim(&position));
+    const bool is_perishable = event->is_perishable();
     queue_.entry(position).event = std::move(event);
     publish(position);
+    if (is_perishable) thread_.wait_until_offered(position + 1);
     return SHEAF_OK;
   }
 

@@ -17,14 +17,16 @@ gpu_sources = \
   src/gpu/merger.cu \
   src/gpu/module.cu \
   src/gpu/preload.cu \
+  src/gpu/queues.cu \
   src/gpu/resident.cu \
   src/gpu/runtime.cu \
-  src/gpu/stream.cu
+  src/gpu/stream.cu \
+  src/gpu/stream_pool.cu
 gpu_headers = src/gpu/checkpoints.h src/gpu/coding.h src/gpu/coding_kernel.h \
   src/gpu/custom.h src/gpu/engine.h src/gpu/event.h src/gpu/footprint.h src/gpu/host_services.h \
   src/gpu/gate.h src/gpu/gate_kernel.h src/gpu/kernels.h src/gpu/launch.h src/gpu/mapped.h \
   src/gpu/merger.h src/gpu/preload.h src/gpu/record.h src/gpu/resident.h src/gpu/runtime.h \
-  src/gpu/stream.h src/gpu/team_kernels.h
+  src/gpu/queues.h src/gpu/stream.h src/gpu/stream_pool.h src/gpu/team_kernels.h
 EXTRA_DIST += $(gpu_sources) $(gpu_headers)
 # Listed here, since hipcc takes the argument of -MT for an archive.
 gpu_prerequisites = config.h $(gpu_headers) include/sheaf/sheaf.h $(kernel_HEADERS) $(core_headers)
@@ -35,17 +37,27 @@ gpu_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -std=c++17 -fvisibility=h
 nvcc_warnings = $(patsubst -Werror,-Werror=all-warnings -Xcompiler=-Werror,$(WARNINGS))
 gpu_announce = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@printf '  %-8s %s\n' $(1) $@;)
 
-%.cuda.lo: %.cu $(gpu_prerequisites)
-	@$(MKDIR_P) $(@D)
-	$(call gpu_announce,NVCC)$(gpu_compile) $(NVCC) --forward-unknown-to-host-compiler \
-	  $(gpu_flags) $(nvcc_warnings) -O3 --fmad=false $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) -c $< -o $@
+cuda_command = $(NVCC) --forward-unknown-to-host-compiler $(gpu_flags) $(nvcc_warnings) -O3 \
+  --fmad=false $(CUDA_ARCH_FLAGS) $(NVCCFLAGS)
+hip_command = $(HIPCC) $(gpu_flags) $(WARNINGS) -O3 -ffp-contract=off $(HIP_ARCH_FLAGS) \
+  $(HIPCCFLAGS) -x hip
 
-%.hip.lo: %.cu $(gpu_prerequisites)
+# Changes when the compiler or its targets do, so that a new list of architectures takes effect.
+src/gpu/cuda.targets: targets = $(NVCC) $(CUDA_ARCH_FLAGS)
+src/gpu/hip.targets: targets = $(HIPCC) $(HIP_ARCH_FLAGS)
+src/gpu/cuda.targets src/gpu/hip.targets: Makefile
 	@$(MKDIR_P) $(@D)
-	$(call gpu_announce,HIPCC)$(gpu_compile) $(HIPCC) $(gpu_flags) $(WARNINGS) \
-	  -O3 -ffp-contract=off $(HIP_ARCH_FLAGS) $(HIPCCFLAGS) -x hip -c $< -o $@
+	@echo '$(targets)' | cmp -s - $@ || echo '$(targets)' >$@
 
-CLEANFILES += src/gpu/*.lo src/gpu/.libs/*.o
+%.cuda.lo: %.cu $(gpu_prerequisites) src/gpu/cuda.targets
+	@$(MKDIR_P) $(@D)
+	$(call gpu_announce,NVCC)$(gpu_compile) $(cuda_command) -c $< -o $@
+
+%.hip.lo: %.cu $(gpu_prerequisites) src/gpu/hip.targets
+	@$(MKDIR_P) $(@D)
+	$(call gpu_announce,HIPCC)$(gpu_compile) $(hip_command) -c $< -o $@
+
+CLEANFILES += src/gpu/*.targets src/gpu/*.lo src/gpu/.libs/*.o
 
 # The C++ compiler links each module, which a source that is never built tells automake.
 module_flags = -module -avoid-version -shared $(export_flags)

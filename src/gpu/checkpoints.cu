@@ -18,7 +18,8 @@ Status Checkpoints::record(NativeStream stream, Ticket ticket) {
 Status Checkpoints::update(Ticket wanted) {
   while (done_ < wanted && !pending_.empty()) {
     const Status status = query(pending_.front().event.get());
-    if (status == SHEAF_IN_PROGRESS) break;
+    // A query that is refused for a capture of some other stream says nothing of this one.
+    if (status == SHEAF_IN_PROGRESS || status == SHEAF_ERR_UNSUPPORTED) break;
     SHEAF_TRY(status);
     done_ = pending_.front().ticket;
     spare_.splice(spare_.end(), pending_, pending_.begin());

@@ -38,7 +38,7 @@ void clear_verdicts_kernel(const Verdicts verdicts) {
 unsigned blocks_for(const LaunchSite& site, size_t items, size_t threads) {
   return static_cast<unsigned>(
       std::min((items + threads - 1) / threads,
-               site.multiprocessors * kernel::kCodingBlocksPerMultiprocessor));
+               site.multiprocessors * size_t{kernel::CodingShape::kGridBlocks}));
 }
 
 // Gives whether every shard of every stripe is aligned as the first output is.
@@ -58,14 +58,7 @@ bool describe_pass(const Coding& task, const Pass& rows, CodingPass* pass) {
     differences |= reinterpret_cast<uintptr_t>(task.input(j)) ^ first;
   }
   const bool aligned = differences % kPackBytes == 0;
-
-  const size_t margin = aligned ? kernel::Aligned::kMargin : kernel::Shifted::kMargin;
-  pass->head = margin + (0 - first) % kPackBytes;
-  const size_t body = task.bytes - std::min(task.bytes, pass->head + margin);
-  // In a large shard, the second run starts on a cache line if the first does.
-  const size_t granule = body < (64 << 10) ? 1 : 8;
-  pass->columns = body / (kCodingPacks * kPackBytes * granule) * granule;
-  pass->edge = task.bytes - pass->columns * kCodingPacks * kPackBytes;
+  pass->cut(task.bytes, aligned ? kernel::Aligned::kMargin : kernel::Shifted::kMargin);
   return aligned;
 }
 
@@ -81,8 +74,8 @@ Status launch_pass(const LaunchSite& site, const Coding& task, const Pass& rows)
                                   : kernel_for<kernel::Shifted>(rows.n_rows, task.writes());
   // Counted in a GPU's own blocks, so that the simulator's small teams are not thousands.
   const unsigned blocks =
-      blocks_for(site, pass.stripes * (pass.columns + pass.edge), kBlockThreads);
-  return site.launch(kernel, blocks, vendor::kTeamThreads, pass);
+      blocks_for(site, pass.stripes * (pass.columns + pass.edge), kernel::CodingShape::kThreads);
+  return site.launch(kernel, blocks, vendor::team_size(kernel::CodingShape::kThreads), pass);
 }
 
 }  // namespace

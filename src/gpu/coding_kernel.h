@@ -1,5 +1,5 @@
 // The coding kernel. Each block expands the coefficients into tables, and each thread then takes
-// two packs of every input, which it reads once for up to four rows.
+// one pack of every input, which it reads once for up to four rows.
 #pragma once
 
 #include <sheaf/kernel/galois_pack.h>
@@ -10,7 +10,6 @@
 namespace sheaf::gpu {
 
 namespace galois = kernel::galois;
-using kernel::kCodingPacks;
 using kernel::kPackBytes;
 using kernel::Pack;
 
@@ -21,7 +20,14 @@ struct CodingPass {
   SHEAF_INLINE uint8_t coefficient(size_t row, size_t j) const { return coefficients[j][row]; }
   SHEAF_INLINE sheaf_verdict_t parity_shard(size_t row) const { return output_shards[row]; }
 
-  // A shard is `head` bytes, two runs of `columns` packs, and the rest of the `edge` bytes.
+  // Cuts shards of that length so that the first output's packs are aligned.
+  void cut(size_t bytes, size_t margin) {
+    head = margin + (0 - reinterpret_cast<uintptr_t>(outputs[0])) % kPackBytes;
+    columns = (bytes - std::min(bytes, head + margin)) / kPackBytes;
+    edge = bytes - columns * kPackBytes;
+  }
+
+  // A shard is `head` bytes, `columns` packs, and the rest of the `edge` bytes.
   size_t head;
   size_t columns;
   size_t edge;
@@ -178,68 +184,73 @@ SHEAF_DEVICE void finish(Checks, const CodingPass& pass, size_t stripe, size_t,
 
 // ---- The loop ----
 
-// Codes kPacks packs, `apart` bytes from one to the next.
-template <size_t kRows, size_t kPacks, class Access, class Outcome>
-SHEAF_DEVICE void code_packs(const CodingPass& pass, size_t stripe, size_t offset, size_t apart) {
+// Codes one pack of every shard, with the loads of the next `kAhead` inputs in flight.
+template <size_t kRows, uint32_t kAhead, class Access, class Outcome>
+SHEAF_DEVICE void code_column(const CodingPass& pass, size_t stripe, size_t offset) {
   offset += stripe * pass.stripe_stride;
-  Access loads[kPacks] = {};
-  const auto fetch = [&](const uint8_t* shard) {
-    SHEAF_UNROLL
-    for (size_t p = 0; p < kPacks; ++p) loads[p].fetch(shard + offset + p * apart);
-  };
-
-  Pack sums[kPacks][kRows] = {};
+  Pack sums[kRows] = {};
   SHEAF_UNROLL
-  for (size_t i = 0; i < kPacks * kRows; ++i) {
+  for (size_t row = 0; row < kRows; ++row) {
     if (pass.effect == Effect::kStore) continue;
-    const uint8_t* address = pass.outputs[i / kPacks] + offset + i % kPacks * apart;
-    sums[i % kPacks][i / kPacks] =
-        galois::Operand<>::to_sum(read_output(Outcome{}, Access{}, address));
+    sums[row] =
+        galois::Operand<>::to_sum(read_output(Outcome{}, Access{}, pass.outputs[row] + offset));
   }
 
-  fetch(source(pass.sources, 0));
+  Access loads[kAhead] = {};
+  const auto fetch = [&](uint32_t first) {
+    // Every pointer is read first. To wait for one between two loads would hold up the second.
+    const uint8_t* inputs[kAhead];
+    SHEAF_UNROLL
+    for (uint32_t slot = 0; slot < kAhead; ++slot) {
+      const uint32_t j = first + slot;
+      inputs[slot] = kernel::vendor::pinned(source(pass.sources, j < kMostInputs ? j : 0));
+    }
+    SHEAF_UNROLL
+    for (uint32_t slot = 0; slot < kAhead; ++slot) {
+      if (first + slot < pass.n_inputs) loads[slot].fetch(inputs[slot] + offset);
+    }
+  };
+  fetch(0);
   SHEAF_DO_NOT_UNROLL
-  for (uint32_t j = 0; j < pass.n_inputs; ++j) {
-    Pack packs[kPacks];
+  for (uint32_t first = 0; first < pass.n_inputs; first += kAhead) {
+    Pack packs[kAhead];
     SHEAF_UNROLL
-    for (size_t p = 0; p < kPacks; ++p) packs[p] = loads[p].get();
-    // The next input is on its way while this one is multiplied.
-    if (j + 1 < pass.n_inputs) fetch(source(pass.sources, j + 1));
+    for (uint32_t slot = 0; slot < kAhead; ++slot) packs[slot] = loads[slot].get();
+    fetch(first + kAhead);
     SHEAF_UNROLL
-    for (size_t p = 0; p < kPacks; ++p) {
-      const galois::Operand<> operand(packs[p]);
+    for (uint32_t slot = 0; slot < kAhead; ++slot) {
+      const uint32_t j = first + slot;
+      if (j >= pass.n_inputs) continue;
+      const galois::Operand<> operand(packs[slot]);
       SHEAF_UNROLL
       for (size_t row = 0; row < kRows; ++row)
-        operand.add_product(block_tables()[j].get(row), sums[p][row]);
+        operand.add_product(block_tables()[j].get(row), sums[row]);
     }
   }
-  SHEAF_UNROLL
-  for (size_t p = 0; p < kPacks; ++p)
-    finish<Access>(Outcome{}, pass, stripe, offset + p * apart, sums[p]);
+  finish<Access>(Outcome{}, pass, stripe, offset, sums);
 }
 
-template <size_t kRows, class Alignment, class Outcome>
-SHEAF_KERNEL(kernel::vendor::kTeamThreads, 2)
+template <size_t kRows, class Alignment, class Outcome, class Shape = kernel::CodingShape>
+SHEAF_KERNEL(Shape::kThreads, Shape::kActiveBlocks)
 void coding_kernel(const CodingPass pass) {
   namespace vendor = kernel::vendor;
-  for (size_t i = vendor::index_in_block(); i < pass.n_inputs * kRows; i += vendor::kTeamThreads) {
+  for (size_t i = vendor::index_in_block(); i < pass.n_inputs * kRows;
+       i += vendor::team_size(Shape::kThreads)) {
     block_tables()[i / kRows].set(i % kRows,
                                   galois::tables_of(pass.coefficient(i % kRows, i / kRows)));
   }
   vendor::block_barrier();
 
-  const size_t run_bytes = pass.columns * kPackBytes;
   const size_t columns = pass.stripes * pass.columns;
   size_t item = vendor::thread_index();
   for (; item < columns; item += vendor::thread_count()) {
     const size_t offset = pass.head + item % pass.columns * kPackBytes;
-    code_packs<kRows, kCodingPacks, Alignment, Outcome>(pass, item / pass.columns, offset,
-                                                        run_bytes);
+    code_column<kRows, Shape::kLoads, Alignment, Outcome>(pass, item / pass.columns, offset);
   }
   for (item -= columns; item < pass.stripes * pass.edge; item += vendor::thread_count()) {
     const size_t byte = item % pass.edge;
-    const size_t offset = byte < pass.head ? byte : byte + kCodingPacks * run_bytes;
-    code_packs<kRows, 1, SingleByte, Outcome>(pass, item / pass.edge, offset, 0);
+    const size_t offset = byte < pass.head ? byte : byte + pass.columns * kPackBytes;
+    code_column<kRows, 1, SingleByte, Outcome>(pass, item / pass.edge, offset);
   }
 }
 

@@ -2,19 +2,20 @@
 
 #include "gpu/host_services.h"
 #include "gpu/mapped.h"
+#include "gpu/stream_pool.h"
 
 namespace sheaf::gpu {
 namespace {
 
-Status probe(const custom::Operator& op) {
+Status probe(int device, const custom::Operator& op) {
   MappedBlock answer;
-  OwnedStream stream;
+  PooledStream stream;
   SHEAF_TRY(answer.take(sizeof(uint64_t)));
-  SHEAF_TRY(create_stream(Priority::kHighest, &stream));
+  SHEAF_TRY(take_stream(device, StreamUse::kTasks, &stream));
   auto* is_defined = static_cast<uint64_t*>(answer.get());
   const int error = op.kernels[vendor::kBackend].launch_probe(is_defined, stream.get());
   SHEAF_TRY(check(static_cast<Error>(error), "launch"));
-  SHEAF_TRY(SHEAF_RUNTIME(StreamSynchronize, stream.get()));
+  SHEAF_TRY(drain(stream.get()));
   if (load_acquire(*is_defined) != 0) return SHEAF_OK;
   return fail(SHEAF_ERR_UNSUPPORTED,
               "op is \"%s\", whose function is not defined in its %s code; device code does not "
@@ -33,7 +34,7 @@ Status prepare_custom(int device, const custom::Operator& op) {
                   op.name, vendor::kName, device);
     }
     SHEAF_TRY(check(error, "FuncGetAttributes"));
-    return kernels.launch_probe != nullptr ? probe(op) : SHEAF_OK;
+    return kernels.launch_probe != nullptr ? probe(device, op) : SHEAF_OK;
   });
 }
 

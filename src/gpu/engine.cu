@@ -8,6 +8,7 @@
 #include "gpu/preload.h"
 #include "gpu/resident.h"
 #include "gpu/stream.h"
+#include "gpu/stream_pool.h"
 
 namespace sheaf::gpu {
 namespace {
@@ -17,7 +18,7 @@ constexpr size_t kMostCheckpoints = 128;
 
 class GpuEngine final : public Engine {
  public:
-  GpuEngine(int device, OwnedStream stream, const LaunchSite& site)
+  GpuEngine(int device, PooledStream stream, const LaunchSite& site)
       : device_(device), stream_(std::move(stream)), site_(site), merger_(site), resident_(site) {}
 
   // The rings must outlive the kernel, even if the device cannot be made current.
@@ -26,11 +27,11 @@ class GpuEngine final : public Engine {
     DeviceScope scope;
     scope.enter(device_);
     const RelaxedCapture relaxed;
-    static_cast<void>(SHEAF_GPU(StreamSynchronize)(stream_.get()));
+    drain(stream_.get());
   }
 
   Status start(const EngineOptions& options, Counters& counters) {
-    SHEAF_TRY(create_stream(Priority::kLowest, &native_side_stream_));
+    SHEAF_TRY(take_stream(device_, StreamUse::kMemoryCalls, &native_side_stream_));
     SHEAF_TRY(open_stream(device_, native_side_stream_.get(),
                           options.resident ? Memory::kFresh : Memory::kOrdinary, counters,
                           &side_stream_));
@@ -68,8 +69,10 @@ class GpuEngine final : public Engine {
 
   Status follow(const Event& event, Ticket reached, bool may_defer) override {
     return put_on_stream(reached, may_defer, [&] {
-      return SHEAF_RUNTIME(StreamWaitEvent, stream_.get(), static_cast<NativeEvent>(event.native()),
-                           0);
+      const auto native = static_cast<NativeEvent>(event.native());
+      const Error error = SHEAF_GPU(StreamWaitEvent)(stream_.get(), native, 0);
+      // The event's stream has begun a capture since, and the wait can follow once that ends.
+      return is_due_to_capture(error) ? SHEAF_IN_PROGRESS : check(error, "StreamWaitEvent");
     });
   }
 
@@ -136,9 +139,9 @@ class GpuEngine final : public Engine {
   Status checkpoint() { return checkpoints_.record(stream_.get(), reached_); }
 
   const int device_;
-  const OwnedStream stream_;
+  const PooledStream stream_;
   const LaunchSite site_;
-  OwnedStream native_side_stream_;
+  PooledStream native_side_stream_;
   std::unique_ptr<Stream> side_stream_;
 
   std::mutex mutex_;  // only `hold_stream` ever contends with the executor thread
@@ -155,10 +158,10 @@ class GpuEngine final : public Engine {
 Status open_engine(const EngineOptions& options, Counters& counters,
                    std::unique_ptr<Engine>* engine) {
   return on_device(options.device, [&] {
-    OwnedStream stream;
+    PooledStream stream;
     LaunchSite site{};
-    SHEAF_TRY(preload_kernels(options.device));
-    SHEAF_TRY(create_stream(Priority::kHighest, &stream));
+    SHEAF_TRY(prepare_device(options.device));
+    SHEAF_TRY(take_stream(options.device, StreamUse::kTasks, &stream));
     SHEAF_TRY(find_site(options.device, stream.get(), counters, &site));
     auto opened = std::make_unique<GpuEngine>(options.device, std::move(stream), site);
     SHEAF_TRY(opened->start(options, counters));

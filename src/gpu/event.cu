@@ -1,5 +1,7 @@
 #include "gpu/event.h"
 
+#include <atomic>
+
 #include "gpu/runtime.h"
 
 namespace sheaf::gpu {
@@ -12,7 +14,9 @@ class GpuEvent final : public Event {
   Status record(void* native_stream) override {
     const auto stream = static_cast<NativeStream>(native_stream);
     const Status status = outside_capture(device_, stream, "an event", [&] {
-      return SHEAF_RUNTIME(EventRecord, event_.get(), stream);
+      SHEAF_TRY(SHEAF_RUNTIME(EventRecord, event_.get(), stream));
+      stream_.store(stream, std::memory_order_relaxed);
+      return SHEAF_OK;
     });
     if (status != SHEAF_ERR_INVALID_ARG) return status;
     return fail(status, "stream is %p, and must be a stream of device %d: %s", native_stream,
@@ -20,14 +24,32 @@ class GpuEvent final : public Event {
   }
 
   Status test() const override {
-    return on_device(device_, [&] { return query(event_.get()); });
+    return on_device(device_, [&] {
+      if (!is_spoiled()) return query(event_.get());
+      return fail(SHEAF_ERR_UNSUPPORTED,
+                  "the stream is under graph capture, and until that ends, %s cannot tell how far "
+                  "its earlier work has come",
+                  vendor::kName);
+    });
   }
+
+  bool is_perishable() const override { return vendor::capture_spoils_events(); }
 
   void* native() const override { return event_.get(); }
 
  private:
+  // If the stream has been destroyed, this is as safe as the query, which looks at it too.
+  bool is_spoiled() const {
+    NativeStream stream = stream_.load(std::memory_order_relaxed);
+    if (!is_perishable() || stream == nullptr) return false;
+    auto capture = SHEAF_GPU(StreamCaptureStatusNone);
+    if (SHEAF_GPU(StreamIsCapturing)(stream, &capture) != SHEAF_GPU(Success)) forget_error();
+    return capture != SHEAF_GPU(StreamCaptureStatusNone);
+  }
+
   const int device_;
   const OwnedEvent event_;
+  std::atomic<NativeStream> stream_{nullptr};  // of the latest record; it orders nothing
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "gpu/gate_kernel.h"
 #include "gpu/mapped.h"
 #include "gpu/preload.h"
+#include "gpu/queues.h"
 
 namespace sheaf::gpu {
 namespace {
@@ -80,20 +81,26 @@ class GpuGate final : public Gate {
   }
 
   Status close(int device, void* native_stream) {
-    SHEAF_TRY(create_event(device, &arrival_));
-    SHEAF_TRY(arrival_->record(native_stream));
-    return on_device(device, [&] {
-      SHEAF_TRY(preload_kernels(device));
+    const auto stream = static_cast<NativeStream>(native_stream);
+    return outside_capture(device, stream, "a gate", [&] {
+      SHEAF_TRY(claim_.take(device, stream));
+      SHEAF_TRY(create_event(device, &arrival_));
+      SHEAF_TRY(arrival_->record(stream));
+      SHEAF_TRY(prepare_device(device));
       SHEAF_TRY(Latches::all().take(&turn_));
-      return launch_gate(static_cast<NativeStream>(native_stream), turn_);
+      return launch_gate(stream, turn_);
     });
   }
 
   Status test() const override { return arrival_->test(); }
-  void open() final { store_release(*turn_.latch, turn_.value); }
+  void open() final {
+    store_release(*turn_.latch, turn_.value);
+    claim_.release();
+  }
 
  private:
   std::unique_ptr<Event> arrival_;
+  QueueClaim claim_;
   Turn turn_{};
 };
 

@@ -19,7 +19,7 @@ struct KernelEntry {
 template <class Alignment, class Sources, class... Rs>
 const KernelEntry<Sources>& find_kernel(uint32_t reduction, kernel::List<Rs...>) {
   static const KernelEntry<Sources> kEntries[] = {
-      {&kernel::reduce_kernel<Rs, Alignment, Sources>, &kernel::split_task<Rs, Alignment>}...};
+      {&kernel::reduce_kernel<Rs, Alignment, Sources>, &kernel::split_task<Rs>}...};
   return kEntries[reduction];
 }
 

@@ -31,7 +31,7 @@ struct LaunchSite {
     return SHEAF_OK;
   }
 
-  unsigned most_blocks() const { return multiprocessors * kernel::kBlocksPerMultiprocessor; }
+  unsigned most_blocks() const { return multiprocessors * kernel::ReduceShape::kGridBlocks; }
 
   NativeStream stream;
   unsigned multiprocessors;

@@ -5,20 +5,22 @@
 
 #include "gpu/coding.h"
 #include "gpu/gate_kernel.h"
+#include "gpu/stream_pool.h"
 #include "gpu/team_kernels.h"
 
 namespace sheaf::gpu {
 
-Status preload_kernels(int device) {
+Status prepare_device(int device) {
   static std::mutex mutex;
   static auto* const loaded = new std::set<int>;  // never destroyed: exit handlers may come here
   std::unique_lock<std::mutex> lock(mutex);
   if (loaded->count(device) != 0) return SHEAF_OK;
-  lock.unlock();  // this may wait for the device, and to load twice does no harm
+  lock.unlock();  // this may wait for the device, and to do it twice does no harm
   for (const auto load : {preload_strided, preload_listed, preload_long_list, preload_team,
                           preload_coding, preload_gate}) {
     SHEAF_TRY(load());
   }
+  SHEAF_TRY(reserve_streams(device));
   lock.lock();
   loaded->insert(device);
   return SHEAF_OK;

@@ -1,11 +1,11 @@
-// A kernel's first launch may wait for the whole device, which a closed gate would make for ever.
+// What may wait for the whole device is done early, since behind a closed gate it would never end.
 #pragma once
 
 #include "core/error.h"
 
 namespace sheaf::gpu {
 
-// Loads every kernel, once for each device. The caller has made it current.
-Status preload_kernels(int device);
+// Loads every kernel and reserves streams, once for each device. The caller has made it current.
+Status prepare_device(int device);
 
 }  // namespace sheaf::gpu

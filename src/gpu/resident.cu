@@ -158,7 +158,9 @@ Status Resident::check_stream() {
   if (now < next_check_) return SHEAF_OK;
   next_check_ = now + kCheckInterval;
   const Error state = SHEAF_GPU(StreamQuery)(site_.stream);
-  return state == SHEAF_GPU(ErrorNotReady) ? SHEAF_OK : check(state, "StreamQuery");
+  // ROCm 5.7 and 6.0 give no answer during any capture, even in relaxed mode.
+  if (state == SHEAF_GPU(ErrorNotReady) || is_due_to_capture(state)) return SHEAF_OK;
+  return check(state, "StreamQuery");
 }
 
 // The launch before leaves, and the stream keeps this one behind it.

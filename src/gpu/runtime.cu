@@ -1,11 +1,13 @@
 #include "gpu/runtime.h"
 
+#include "core/patience.h"
+
 namespace sheaf::gpu {
 namespace {
 
 // Anything but SHEAF_ERR_DEVICE leaves the executor usable.
 Status classify(Error error) {
-  if (vendor::lacks_kernel(error)) return SHEAF_ERR_UNSUPPORTED;
+  if (vendor::lacks_kernel(error) || is_due_to_capture(error)) return SHEAF_ERR_UNSUPPORTED;
   switch (error) {
     case SHEAF_GPU(ErrorMemoryAllocation):
       return SHEAF_ERR_NO_MEMORY;
@@ -13,9 +15,6 @@ Status classify(Error error) {
     case SHEAF_GPU(ErrorInvalidResourceHandle):
       return SHEAF_ERR_INVALID_ARG;
     case SHEAF_GPU(ErrorNotSupported):
-    case SHEAF_GPU(ErrorStreamCaptureUnsupported):
-    case SHEAF_GPU(ErrorStreamCaptureInvalidated):
-    case SHEAF_GPU(ErrorStreamCaptureImplicit):
       return SHEAF_ERR_UNSUPPORTED;
     default:
       return SHEAF_ERR_DEVICE;
@@ -24,11 +23,19 @@ Status classify(Error error) {
 
 }  // namespace
 
+bool is_due_to_capture(Error error) {
+  return error == SHEAF_GPU(ErrorStreamCaptureUnsupported) ||
+         error == SHEAF_GPU(ErrorStreamCaptureInvalidated) ||
+         error == SHEAF_GPU(ErrorStreamCaptureImplicit) ||
+         error == SHEAF_GPU(ErrorStreamCaptureIsolation) || error == SHEAF_GPU(ErrorCapturedEvent);
+}
+
 Status report(Error error, const char* call) {
-  const char* advice =
-      vendor::lacks_kernel(error) ? "; configure Sheaf with this GPU in its architecture list" : "";
-  return fail(classify(error), "%s %s failed: %s (%d)%s", vendor::kName, call,
-              SHEAF_GPU(GetErrorString)(error), static_cast<int>(error), advice);
+  const Status status = fail(classify(error), "%s %s failed: %s (%d)", vendor::kName, call,
+                             SHEAF_GPU(GetErrorString)(error), static_cast<int>(error));
+  if (!vendor::lacks_kernel(error)) return status;
+  return fail(status, "%s; configure Sheaf with this GPU in its architecture list, %s",
+              message_buffer(), vendor::kArchitectureOption);
 }
 
 Status refuse_capture(NativeStream stream, const char* what) {
@@ -71,15 +78,19 @@ RelaxedCapture::~RelaxedCapture() {
   if (exchanged_) static_cast<void>(SHEAF_GPU(ThreadExchangeStreamCaptureMode)(&mode_));
 }
 
-Status create_stream(Priority priority, OwnedStream* stream) {
-  int lowest = 0;
-  int highest = 0;
-  NativeStream created = nullptr;
-  SHEAF_TRY(SHEAF_RUNTIME(DeviceGetStreamPriorityRange, &lowest, &highest));
-  SHEAF_TRY(SHEAF_RUNTIME(StreamCreateWithPriority, &created, SHEAF_GPU(StreamNonBlocking),
-                          priority == Priority::kHighest ? highest : lowest));
-  stream->reset(created);
-  return SHEAF_OK;
+// ROCm 5.7 and 6.0 refuse to wait for a stream during any capture, even in relaxed mode.
+Status drain(NativeStream stream) {
+  const Error error = SHEAF_GPU(StreamSynchronize)(stream);
+  if (!is_due_to_capture(error)) return check(error, "StreamSynchronize");
+  forget_error();
+  OwnedEvent end;
+  SHEAF_TRY(refuse_capture(stream, "a wait"));
+  SHEAF_TRY(create_native_event(&end));
+  SHEAF_TRY(SHEAF_RUNTIME(EventRecord, end.get(), stream));
+  for (Patience patience(kDeviceSpin);; patience.spin_or_nap()) {
+    const Status status = query(end.get());
+    if (status != SHEAF_IN_PROGRESS) return status;
+  }
 }
 
 }  // namespace sheaf::gpu

@@ -29,6 +29,12 @@ Status preload(void (*kernel)(Arguments)) {
   return check(vendor::preload(kernel), "FuncGetAttributes");
 }
 
+// Whether a call was refused only because some stream is under graph capture.
+bool is_due_to_capture(Error error);
+
+// For an error that has been dealt with. On HIP, the application would take it for one of its own.
+inline void forget_error() { static_cast<void>(SHEAF_GPU(GetLastError)()); }
+
 // Gives SHEAF_ERR_UNSUPPORTED while `stream` is being captured, and leaves the capture valid.
 Status refuse_capture(NativeStream stream, const char* what);
 
@@ -88,18 +94,7 @@ struct DestroyEvent {
 using OwnedEvent = std::unique_ptr<std::remove_pointer_t<NativeEvent>, DestroyEvent>;
 Status create_native_event(OwnedEvent* event);
 
-struct DestroyStream {
-  void operator()(NativeStream stream) const {
-    static_cast<void>(SHEAF_GPU(StreamDestroy)(stream));
-  }
-};
-using OwnedStream = std::unique_ptr<std::remove_pointer_t<NativeStream>, DestroyStream>;
-
-enum class Priority { kLowest, kHighest };
-
-// Non-blocking, or the default stream would wait for it. Streams of one priority may share a
-// hardware queue, so it keeps clear of the usual one, where a gate may hold a stream of the
-// caller's.
-Status create_stream(Priority priority, OwnedStream* stream);
+// Waits for the stream's work, even while another stream is under capture.
+Status drain(NativeStream stream);
 
 }  // namespace sheaf::gpu

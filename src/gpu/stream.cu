@@ -59,7 +59,7 @@ class GpuStream final : public Stream {
   }
 
   Status sync() override {
-    return uncaptured("a wait", [&] { return drain(); });
+    return uncaptured("a wait", [&] { return drain(site_.stream); });
   }
 
   Status follow(std::unique_ptr<Event> event) override {
@@ -79,9 +79,12 @@ class GpuStream final : public Stream {
 
   Status allocate(size_t bytes, void** memory) override {
     const Status status = on_device(device_, [&] {
-      return check(memory_ == Memory::kFresh ? vendor::allocate_fresh(memory, bytes)
-                                             : SHEAF_GPU(Malloc)(memory, bytes),
-                   "Malloc");
+      // Without memory that stays fresh, tasks are still right: they take ordinary launches.
+      if (memory_ == Memory::kFresh) {
+        if (vendor::allocate_fresh(memory, bytes) == SHEAF_GPU(Success)) return SHEAF_OK;
+        forget_error();
+      }
+      return SHEAF_RUNTIME(Malloc, memory, bytes);
     });
     return status == SHEAF_OK ? status
                               : fail(status, "bytes is %zu, and %s", bytes, message_buffer());
@@ -89,7 +92,7 @@ class GpuStream final : public Stream {
 
   Status release(void* memory) override {
     return uncaptured("sheaf_mem_free", [&] {
-      const Status drained = drain();
+      const Status drained = drain(site_.stream);
       const Error freed = SHEAF_GPU(Free)(memory);
       return drained != SHEAF_OK ? drained : check(freed, "Free");
     });
@@ -99,7 +102,7 @@ class GpuStream final : public Stream {
     return uncaptured("sheaf_mem_copy", [&] {
       SHEAF_TRY(
           SHEAF_RUNTIME(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), site_.stream));
-      return drain();
+      return drain(site_.stream);
     });
   }
 
@@ -146,8 +149,6 @@ class GpuStream final : public Stream {
     const std::lock_guard<std::mutex> lock(checkpoints_mutex_);
     return uncaptured("a ticket", action);
   }
-
-  Status drain() const { return SHEAF_RUNTIME(StreamSynchronize, site_.stream); }
 
   const int device_;
   const LaunchSite site_;

@@ -5,7 +5,7 @@
 namespace sheaf::gpu {
 namespace {
 
-constexpr unsigned kThreads = vendor::kTeamThreads;
+constexpr unsigned kThreads = vendor::team_size(256);
 
 // ---- The dispatcher ----
 
@@ -17,7 +17,7 @@ SHEAF_DEVICE_NOINLINE void fold_record() {
   const size_t part = static_cast<int>(vendor::block_index()) - record.first_block;
   const kernel::ListedThenStrided sources{record.pointers, record.last, record.stride};
   kernel::fold_share<R, kernel::Shifted>(
-      record.fold, sources, kernel::split_task<R, kernel::Shifted>(record.fold, record.margin),
+      record.fold, sources, kernel::split_task<R>(record.fold, record.margin),
       part * kThreads + vendor::index_in_block(), size_t{record.blocks} * kThreads);
 }
 

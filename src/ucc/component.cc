@@ -140,6 +140,15 @@ Status explain(Status status, const char* what, const char* cause) {
   return status;
 }
 
+void explain_passing_on(const char* cause) {
+  static std::atomic<bool> explained{false};
+  if (explained.exchange(true)) return;
+  char text[1024];
+  std::snprintf(text, sizeof text, "a triggered collective is left to UCC's own component: %s",
+                cause);
+  say(text);
+}
+
 Status checked(sheaf_status_t status, const char* what) {
   return status >= 0 ? to_ucc(status) : explain(to_ucc(status), what, sheaf_last_error());
 }

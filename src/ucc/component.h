@@ -42,6 +42,8 @@ extern Tally tally;
 
 // UCC shows only a status, so the cause of a process's first failure is printed.
 [[gnu::cold]] Status explain(Status status, const char* what, const char* cause);
+// Says, once in a process, why triggered collectives go to UCC's own component.
+[[gnu::cold]] void explain_passing_on(const char* cause);
 // For a call to Sheaf.
 Status checked(sheaf_status_t status, const char* what);
 

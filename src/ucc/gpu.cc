@@ -1,5 +1,7 @@
 // A GPU component. UCC makes an executor for every collective, so those are light, and share one of
 // Sheaf's for each device. In triggered mode a gate holds the caller's stream meanwhile.
+// Where a gate is refused, UCC's own component takes the collective: it needs no second hardware
+// queue, since it runs the tasks inside the kernel that holds the stream.
 #include "gpu.h"
 
 #include <map>
@@ -68,8 +70,10 @@ class Devices {
 struct GpuExecutor : Executor {
   ~GpuExecutor() { sheaf_gate_destroy(gate); }
 
+  ExecutorParams params{};
   sheaf_executor_t* shared = nullptr;
   sheaf_gate_t* gate = nullptr;  // in triggered mode
+  StockExecutor stock;           // in the place of a gate that was refused
   bool is_started = false;
   std::atomic<size_t> unfinished{0};  // tasks that no test has seen the end of
   mutable FirstFailure failure;
@@ -77,8 +81,14 @@ struct GpuExecutor : Executor {
 
 GpuExecutor& own(Executor* executor) { return *static_cast<GpuExecutor*>(executor); }
 
-Status create(const ExecutorParams*, Executor** executor) {
+// A stream's progress cannot be told on HIP while it is under capture, so that counts as none.
+Status checked_progress(sheaf_status_t status, const char* what) {
+  return status == SHEAF_ERR_UNSUPPORTED ? kInProgress : checked(status, what);
+}
+
+Status create(const ExecutorParams* params, Executor** executor) {
   auto created = std::make_unique<GpuExecutor>();
+  created->params = *params;
   created->type = kIdentity.type;
   const Status status = Devices::all().find_current(&created->shared);
   if (status == kOk) *executor = created.release();
@@ -90,26 +100,34 @@ Status start(Executor* executor, void* stream) {
   self.context = stream;
   self.failure.clear();
   sheaf_gate_destroy(std::exchange(self.gate, nullptr));
-  const sheaf_status_t status =
+  self.stock.stop();
+  const sheaf_status_t gated =
       stream != nullptr ? sheaf_gate_create(self.shared, stream, &self.gate) : SHEAF_OK;
-  self.is_started = status == SHEAF_OK;
-  return self.failure.note(checked(status, "holding a stream"));
+  const bool passes_on = gated == SHEAF_ERR_UNSUPPORTED && stock_calls() != nullptr;
+  if (passes_on) explain_passing_on(sheaf_last_error());
+  const Status status =
+      passes_on ? self.stock.start(self.params, stream) : checked(gated, "holding a stream");
+  self.is_started = status == kOk;
+  return self.failure.note(status);
 }
 
 Status status(const Executor* executor) {
   const auto& self = *static_cast<const GpuExecutor*>(executor);
   if (!self.is_started) return kInitialised;
+  if (self.stock.get() != nullptr) return self.stock.status();
   if (self.gate == nullptr) return kOk;
   // UCC would poll a failure for ever. So the collective is let go, and its tasks and `stop` fail.
-  const Status reached = checked(sheaf_gate_test(self.gate), "waiting for a stream");
+  const Status reached = checked_progress(sheaf_gate_test(self.gate), "waiting for a stream");
   return self.failure.note(reached) == kInProgress ? kInProgress : kOk;
 }
 
 Status stop(Executor* executor) {
   GpuExecutor& self = own(executor);
   // Only a collective that was cut short has any, and its buffers are about to be reused.
-  if (self.unfinished != 0) self.failure.note(checked(sheaf_sync(self.shared), "a task"));
+  if (self.unfinished != 0 && self.stock.get() == nullptr)
+    self.failure.note(checked(sheaf_sync(self.shared), "a task"));
   sheaf_gate_destroy(std::exchange(self.gate, nullptr));
+  self.failure.note(self.stock.stop());
   self.is_started = false;
   return self.failure.get();
 }
@@ -127,14 +145,18 @@ struct GpuTask : Task {
   mutable std::atomic<bool> is_finished{false};
 };
 
+Status hand_over(const GpuExecutor& self, const TaskArguments& arguments, GpuTask* task) {
+  if (self.stock.get() != nullptr) return task->stock.post(arguments, self.stock);
+  const sheaf_status_t answer = post(self.shared, arguments);
+  if (answer != SHEAF_OK) return task->stock.post(arguments, answer);
+  tally.add(tally.by_sheaf);
+  return checked(sheaf_mark(self.shared, &task->ticket), "a task");
+}
+
 Status submit(GpuExecutor* self, const TaskArguments* arguments, Task** task) {
   auto posted = std::make_unique<GpuTask>();
   posted->executor = self;
-  const sheaf_status_t answer = post(self->shared, *arguments);
-  if (answer == SHEAF_OK) tally.add(tally.by_sheaf);
-  const Status status = answer == SHEAF_OK
-                            ? checked(sheaf_mark(self->shared, &posted->ticket), "a task")
-                            : posted->stock.post(*arguments, answer);
+  const Status status = hand_over(*self, *arguments, posted.get());
   if (status != kOk) return status;
   ++self->unfinished;
   *task = posted.release();
@@ -192,7 +214,7 @@ Status record_event(void* stream, void* event) {
 }
 
 Status test_event(void* event) {
-  return checked(sheaf_event_test(static_cast<Event*>(event)->event), "an event");
+  return checked_progress(sheaf_event_test(static_cast<Event*>(event)->event), "an event");
 }
 
 }  // namespace

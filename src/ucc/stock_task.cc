@@ -1,14 +1,36 @@
 #include "stock_task.h"
 
+#include <utility>
+
 #include "component.h"
 #include "tasks.h"
 
 namespace sheaf::ucc {
 
+Status StockExecutor::start(const ExecutorParams& params, void* stream) {
+  Executor* created = nullptr;
+  Status status = stock_calls()->create(&params, &created);
+  if (status != kOk) return status;
+  status = stock_calls()->start(created, stream);
+  if (status == kOk) {
+    executor_ = created;
+  } else {
+    stock_calls()->destroy(created);
+  }
+  return status;
+}
+
+Status StockExecutor::status() const { return stock_calls()->status(executor_); }
+
+Status StockExecutor::stop() {
+  if (executor_ == nullptr) return kOk;
+  const Status status = stock_calls()->stop(executor_);
+  stock_calls()->destroy(std::exchange(executor_, nullptr));
+  return status;
+}
+
 StockTask::~StockTask() {
   if (task_ != nullptr) stock_calls()->release(task_);
-  if (is_started_) stock_calls()->stop(executor_);
-  if (executor_ != nullptr) stock_calls()->destroy(executor_);
 }
 
 Status StockTask::post(const TaskArguments& arguments, sheaf_status_t refused) {
@@ -16,23 +38,17 @@ Status StockTask::post(const TaskArguments& arguments, sheaf_status_t refused) {
   if (!is_argument || !is_beyond_sheaf(arguments)) {
     return explain(to_ucc(refused), "a task", refusal(arguments));
   }
-  const Status status = stock_calls() != nullptr ? hand_over(arguments) : kNotSupported;
+  const ExecutorParams params{ExecutorParams::kHasType, kIdentity.type, 0};
+  Status status = stock_calls() != nullptr ? own_executor_.start(params, nullptr) : kNotSupported;
+  if (status == kOk) status = post(arguments, own_executor_);
   if (status == kOk) return kOk;
   return explain(status, "a task",
                  "neither Sheaf nor UCC's own component takes its type, operator and alignment");
 }
 
-Status StockTask::hand_over(const TaskArguments& arguments) {
-  const ExecutorParams params{ExecutorParams::kHasType, kIdentity.type, 0};
-  Executor* executor = nullptr;
-  Status status = stock_calls()->create(&params, &executor);
-  if (status != kOk) return status;
-  executor_ = executor;
-  status = stock_calls()->start(executor_, nullptr);
-  if (status != kOk) return status;
-  is_started_ = true;
+Status StockTask::post(const TaskArguments& arguments, const StockExecutor& executor) {
   Task* task = nullptr;
-  status = stock_calls()->post(executor_, &arguments, &task);
+  const Status status = stock_calls()->post(executor.get(), &arguments, &task);
   if (status != kOk) return status;
   task_ = task;
   tally.add(tally.by_stock);

@@ -83,7 +83,8 @@ TEST(Codes, SixteenThreadsShareACodeFromItsFirstUse) {
     // Threads meet the same losses in pairs, and together more than the cache holds.
     threads.emplace_back([&, seed = t / 2] {
       Random own(seed);
-      for (--waiting; waiting > 0;) std::this_thread::yield();
+      --waiting;
+      EXPECT_TRUE(eventually([&] { return waiting == 0; }));
       for (int i = 0; i < 30; ++i) EXPECT_TRUE(rebuilds(stripes, random_shards(own, 20, 60)));
     });
   }

@@ -18,7 +18,7 @@ TEST(Library, FirstUseFromManyThreads) {
     threads.emplace_back([&waiting, t] {
       std::vector<int> values(100, t);
       --waiting;
-      while (waiting > 0) std::this_thread::yield();
+      EXPECT_TRUE(eventually([&] { return waiting == 0; }));
       EXPECT_OK(sheaf_reduce_strided(nullptr, values.data(), values.data(), values.data(), 2, 0,
                                      values.size(), SHEAF_INT32, SHEAF_SUM, 1));
       EXPECT_EQ(values, std::vector<int>(100, 3 * t));

@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "support/eventually.h"
+
 namespace sheaf::test {
 namespace {
 
@@ -36,7 +38,7 @@ TEST(Queue, EightPostersKeepTheirOrderAcrossTheWrap) {
     posters.emplace_back([&queue, poster] {
       for (size_t serial = 0; serial < kEach; ++serial) {
         uint64_t position = 0;
-        while (!queue.try_claim(&position)) std::this_thread::yield();
+        EXPECT_TRUE(eventually([&] { return queue.try_claim(&position); }));
         queue.entry(position).tasks.count = serial * kPosters + poster;
         queue.publish(position);
       }
@@ -44,7 +46,7 @@ TEST(Queue, EightPostersKeepTheirOrderAcrossTheWrap) {
   }
   std::vector<size_t> seen(kPosters);
   for (uint64_t position = kStart; position != kStart + kPosters * kEach;) {
-    while (queue.peek(position) == nullptr) std::this_thread::yield();
+    ASSERT_TRUE(eventually([&] { return queue.peek(position) != nullptr; }));
     const size_t message = queue.peek(position)->tasks.count;
     EXPECT_EQ(message / kPosters, seen[message % kPosters]++);
     queue.set_done(++position);

@@ -89,7 +89,8 @@ TEST(Registry, AReleaseMayRaceWithUse) {
   std::atomic<sheaf_op_t> latest{SHEAF_SUM};
   std::atomic<int> releases{0};
   std::thread user([&] {
-    while (releases < kRounds) {
+    for (const auto end = std::chrono::steady_clock::now() + kLongestWait;
+         releases < kRounds && std::chrono::steady_clock::now() < end;) {
       int result = 0;
       const bool ran = subtract(latest, &result) == SHEAF_OK;
       EXPECT_EQ(result, ran ? 5 : 0);

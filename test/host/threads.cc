@@ -27,7 +27,7 @@ std::vector<std::string> of_each_thread(const std::string& field) {
 
 // Returns only when it is so: a thread takes a moment to start, to sleep and to go.
 void await_states(const std::vector<std::string>& wanted) {
-  while (of_each_thread("State:") != wanted) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return of_each_thread("State:") == wanted; }));
 }
 
 sheaf_status_t create(unsigned workers, sheaf_executor_t** ex) {

@@ -38,5 +38,46 @@ at_most_have() {
 
 none_has() { at_most_have 0 "$@"; }
 
+# add_bytes_in_flight REGISTERS-FACT SHARED-FACT REGISTER-FILE SHARED-MEMORY SHARED-OVERHEAD
+# Adds the facts KiB_at_once and KiB_during_permutes: what all the threads that fit a multiprocessor
+# have in flight. Both vendors give a thread registers by eights, and hold at most 2,048 threads.
+# Two shifted loads count as one, since the second is also the next thread's first.
+add_bytes_in_flight() {
+  awk -F '\t' -v OFS='\t' -v registers="$1" -v shared="$2" -v file="$3" -v memory="$4" -v overhead="$5" \
+    -v reduce="$(block_threads Reduce)" -v coding="$(block_threads Coding)" '
+    function least(a, b) { return a < b ? a : b }
+    { fact[$1, $2] = $3 }
+    $2 == "loads_at_once" && $1 ~ /^(reduce|coding)_kernel/ { kernels[$1] }
+    END {
+      for (k in kernels) {
+        block = k ~ /^coding/ ? coding : reduce
+        threads = least(2048, file / (8 * int((fact[k, registers] + 7) / 8)))
+        blocks = int(least(threads / block, memory / (fact[k, shared] + overhead)))
+        KiB = blocks * block * (k ~ /Shifted/ ? 8 : 16) / 1024
+        print k, "KiB_at_once", KiB * fact[k, "loads_at_once"]
+        print k, "KiB_during_permutes", KiB * fact[k, "loads_during_permutes"]
+      }
+    }' facts >in_flight
+  cat in_flight >>facts
+  awk -F '\t' '$2 == "KiB_at_once" && $1 ~ /^reduce.*(Strided|ByValue)/ { print "reductions", $3 }
+    $2 == "KiB_during_permutes" && $1 ~ /^coding_kernel<4/ { print "coding", $3 }' in_flight |
+    sort -k 2n | awk '!seen[$1]++ { print "# the least in flight for " $1 ": " $2 " KiB" }'
+}
+
+block_threads() { sed -n "s/^using $1Shape = Shape<\([0-9]*\),.*/\1/p" "$SHEAF_SOURCE_DIR/include/sheaf/kernel/tuning.h"; }
+
+# follow_loads VENDOR-PROGRAM: reads a listing, and prints the facts of loads.awk.
+follow_loads() { awk -f "$SHEAF_SOURCE_DIR/test/machine_code/$1" | awk -f "$SHEAF_SOURCE_DIR/test/machine_code/loads.awk"; }
+
+# A thread's loads are the same for one source or two as for four: the simulator's tests show that.
+check_bytes_in_flight() {
+  check "every reduction by value has 64 KiB in flight on a multiprocessor" \
+    all_have '^reduce_kernel<.*(Strided|ListedByValue)' KiB_at_once 64
+  check "and one with a long list has 32" all_have ^reduce_kernel KiB_at_once 32
+  check "coding four rows has 48 KiB in flight while it multiplies" \
+    all_have '^coding_kernel<4' KiB_during_permutes 48
+  check "and that holds for the look-ups of six inputs" all_have '^coding_kernel<4' overlapped_permutes $((6 * 48))
+}
+
 # A float sum holds a division, whose correctly rounded sequence is made of fused operations.
 export without_division='^(reduce_kernel|fold_record)<.*(Prod|Min|Max)>'

@@ -2,13 +2,15 @@
 check_LTLIBRARIES += test/libsimulator.la
 test_libsimulator_la_SOURCES = \
   test/sim/device.cc test/sim/device.h \
+  test/sim/platform.cc test/sim/platform.h \
   test/sim/runtime.cc test/sim/runtime.h \
-  test/sim/vendor.h \
-  test/sim/work_queue.h
+  test/sim/streams.cc test/sim/streams.h \
+  test/sim/vendor.h
 test_libsimulator_la_CPPFLAGS = $(test_cppflags)
 test_libsimulator_la_LDFLAGS = -avoid-version -rpath $(abs_builddir)/test
 
-sim_prerequisites = $(gpu_prerequisites) test/sim/device.h test/sim/runtime.h test/sim/vendor.h
+sim_prerequisites = $(gpu_prerequisites) test/sim/device.h test/sim/platform.h \
+  test/sim/runtime.h test/sim/vendor.h
 sim_vendor = '-DSHEAF_VENDOR_HEADER="sim/vendor.h"'
 sim_flags = $(DEFS) $(DEFAULT_INCLUDES) $(test_cppflags) $(CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS) \
   $(sim_vendor) -O1 -x c++

@@ -76,7 +76,7 @@ TEST_F(CustomOnSimulator, AFailedExecutorLetsGoOfTheOperator) {
   ASSERT_OK(reduce(op));
   ASSERT_OK(sheaf_sync(ex_));
   sim::fail_after(0, simErrorIllegalAddress);
-  while (reduce(op) == SHEAF_OK) continue;
+  EXPECT_TRUE(eventually([&] { return reduce(op) != SHEAF_OK; }));
   ASSERT_OK(sheaf_op_release(op));
   EXPECT_EQ(sheaf_executor_destroy(std::exchange(ex_, nullptr)), SHEAF_ERR_DEVICE);
   EXPECT_EQ(releases, 1);

@@ -22,7 +22,7 @@ class Team {
     arrived_.wait(lock, [&] { return arrivals_ >= all_here; });
   }
 
-  alignas(16) std::byte memory[24 << 10];
+  alignas(16) std::byte memory[48 << 10];
 
  private:
   std::mutex mutex_;
@@ -40,7 +40,8 @@ std::atomic<simError_t> device_fault{simSuccess};
 std::atomic<long> calls_until_failure{-1};
 std::atomic<simError_t> planned_error{simSuccess};
 std::vector<Range> allowed_ranges;
-Range coarse_range{};
+std::mutex coarse_mutex;
+std::vector<Range> coarse_ranges;
 bool watchdog = false;
 
 bool trap(simError_t error) {
@@ -75,6 +76,7 @@ void run_in_turn(const std::function<void()>& body, unsigned block, unsigned blo
 
 size_t thread_index() { return size_t{self.block} * self.threads + self.thread; }
 size_t thread_count() { return size_t{self.blocks} * self.threads; }
+unsigned block_count() { return self.blocks; }
 unsigned block_index() { return self.block; }
 unsigned index_in_block() { return self.thread; }
 
@@ -129,13 +131,27 @@ simError_t next_call() {
 
 bool stays_fresh(const void* buffer, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(buffer);
-  const auto coarse = reinterpret_cast<uintptr_t>(coarse_range.start);
-  return first + bytes <= coarse || first >= coarse + coarse_range.bytes;
+  const std::lock_guard<std::mutex> lock(coarse_mutex);
+  return std::all_of(coarse_ranges.begin(), coarse_ranges.end(), [&](const Range& range) {
+    const auto coarse = reinterpret_cast<uintptr_t>(range.start);
+    return first + bytes <= coarse || first >= coarse + range.bytes;
+  });
 }
 
 bool has_watchdog() { return watchdog; }
 
-void make_coarse(Range range) { coarse_range = range; }
+void make_coarse(Range range) {
+  const std::lock_guard<std::mutex> lock(coarse_mutex);
+  coarse_ranges.push_back(range);
+}
+
+void make_fine(const void* start) {
+  const std::lock_guard<std::mutex> lock(coarse_mutex);
+  const auto starts_there = [&](const Range& range) { return range.start == start; };
+  coarse_ranges.erase(std::remove_if(coarse_ranges.begin(), coarse_ranges.end(), starts_there),
+                      coarse_ranges.end());
+}
+
 void add_watchdog() { watchdog = true; }
 
 void fence(std::vector<Range> allowed) { allowed_ranges = std::move(allowed); }
@@ -151,8 +167,9 @@ void reset() {
   device_fault = simSuccess;
   calls_until_failure = -1;
   allowed_ranges.clear();
-  coarse_range = {};
   watchdog = false;
+  const std::lock_guard<std::mutex> lock(coarse_mutex);
+  coarse_ranges.clear();
 }
 
 }  // namespace sim

@@ -15,6 +15,7 @@ namespace sim {
 
 size_t thread_index();
 size_t thread_count();
+unsigned block_count();
 unsigned block_index();
 unsigned index_in_block();
 
@@ -56,6 +57,7 @@ void fence(std::vector<Range> allowed);
 
 // Makes a range what AMD calls coarse-grained, which a running kernel may read stale.
 void make_coarse(Range range);
+void make_fine(const void* start);
 void add_watchdog();
 
 // Makes the runtime call after `calls` more fail.
@@ -65,8 +67,10 @@ bool failure_is_pending();
 // Clears the fault, and undoes the calls above.
 void reset();
 
-// Allocations, streams and events that have not been released.
+// Allocations and events that have not been released.
 long live_resources();
+// The library keeps these two for reuse.
+long live_streams();
 long mapped_allocations();
 bool is_loading_a_kernel();
 

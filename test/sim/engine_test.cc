@@ -21,9 +21,7 @@ INSTANTIATE_TEST_SUITE_P(, Engines, testing::Values(SHEAF_MODE_THREAD, SHEAF_MOD
 class HeldDefaultStream {
  public:
   HeldDefaultStream() {
-    const auto wait = [open = open_] {
-      while (!*open) std::this_thread::yield();
-    };
+    const auto wait = [open = open_] { EXPECT_TRUE(eventually([&] { return open->load(); })); };
     EXPECT_EQ(simLaunch(wait, 1, 1, nullptr), simSuccess);
   }
   HeldDefaultStream(const HeldDefaultStream&) = delete;
@@ -133,7 +131,7 @@ TEST_P(Engines, AFaultWakesEveryWaiterAndPoster) {
       failure_of([&] { return sheaf_sync(ex_); }), failure_of([&] {
         return settled([&] { return post() == SHEAF_OK ? SHEAF_IN_PROGRESS : post(); });
       })};
-  while (counters_of(ex_).queue_waits == 0) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return counters_of(ex_).queue_waits != 0; }));
   EXPECT_EQ(sheaf_wait(ex_, ticket, 20), SHEAF_ERR_TIMEOUT);  // long enough for them to sleep
   hold.open();
   for (auto& sleeper : sleepers) EXPECT_TRUE(sleeper.get());
@@ -174,15 +172,18 @@ TEST_F(Simulator, AGateIsRefusedWhereLaunchesBlock) {
   unsetenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe)
 }
 
-TEST_P(Engines, MappedMemoryAndEventsAreReused) {
+TEST_P(Engines, MappedMemoryStreamsAndEventsAreReused) {
   long mapped = 0;
+  long streams = 0;
   for (int round = 0; round < 30; ++round) {
     ASSERT_OK(create(GetParam(), 4));
     for (int i = 0; i < 20; ++i) ASSERT_OK(Scenario().run(ex_));
-    EXPECT_LE(sim::live_resources(), 2 + 8);  // two streams, and an event or two for each entry
+    EXPECT_LE(sim::live_resources(), 8);  // an event or two for each entry
     ASSERT_OK(sheaf_executor_destroy(std::exchange(ex_, nullptr)));
     if (round == 0) mapped = sim::mapped_allocations();
+    if (round == 0) streams = sim::live_streams();
   }
+  EXPECT_EQ(sim::live_streams(), streams);
   EXPECT_EQ(sim::mapped_allocations(), mapped);
 }
 
@@ -193,7 +194,7 @@ TEST_F(Simulator, TheThreadMergesSeparatePosts) {
   memory[30] = 5;
   HeldDefaultStream hold;
   std::thread loader([&] { simLoadKernel(&memory); });
-  while (!sim::is_loading_a_kernel()) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return sim::is_loading_a_kernel(); }));
   for (size_t i = 0; i < 30; ++i) EXPECT_OK(sheaf_copy(ex_, &memory[i], &memory[30], 1));
   hold.open();
   loader.join();

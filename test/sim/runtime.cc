@@ -6,10 +6,13 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <set>
+#include <utility>
 
 #include "sim/device.h"
-#include "sim/work_queue.h"
+#include "sim/platform.h"
+#include "sim/streams.h"
 
 #define SIM_TRY(call)                      \
   do {                                     \
@@ -22,15 +25,22 @@ struct SimGraph {
 };
 
 struct SimStream {
-  explicit SimStream(int on_device) : device(on_device) {}
+  SimStream(int on_device, int of_priority) : device(on_device), priority(of_priority) {}
   const int device;
+  const int priority;
   std::unique_ptr<SimGraph> capture;
-  const std::shared_ptr<sim::WorkQueue> queue = std::make_shared<sim::WorkQueue>();
+  // Other threads look at this, and events outlive the stream.
+  const std::shared_ptr<std::atomic<bool>> is_capturing =
+      std::make_shared<std::atomic<bool>>(false);
+  const std::shared_ptr<sim::StreamThread> queue =
+      std::make_shared<sim::StreamThread>(device, priority);
 };
 
+// Of the latest record, which may outlive the event.
 struct SimEvent {
   int device;
-  std::shared_ptr<std::atomic<bool>> reached;  // of the latest record, which may outlive the event
+  sim::Milestone reached;
+  std::shared_ptr<std::atomic<bool>> stream_is_capturing = nullptr;
 };
 
 namespace {
@@ -39,6 +49,7 @@ constexpr int kDevices = 2;
 
 thread_local int current_device = 0;
 thread_local simStreamCaptureMode capture_mode = simStreamCaptureModeGlobal;
+thread_local simError_t last_error = simSuccess;
 std::atomic<int> open_captures{0};
 std::atomic<bool> captures_ruined{false};
 std::atomic<long> resources{0};
@@ -46,7 +57,7 @@ std::atomic<int> kernels_loading{0};
 
 struct Context {
   std::mutex mutex;
-  std::vector<std::weak_ptr<sim::WorkQueue>> queues;
+  std::set<SimStream*> streams;
   std::set<std::pair<int, const void*>> kernels;
   std::vector<void*> mapped;
 };
@@ -57,23 +68,19 @@ Context& context() {
   return *instance;
 }
 
-SimStream* create_stream(int device) {
-  auto* stream = new SimStream(device);
+SimStream* create_stream(int device, int priority = 0) {
+  auto* stream = new SimStream(device, priority);
   const std::lock_guard<std::mutex> lock(context().mutex);
-  auto& queues = context().queues;
-  const auto is_gone = [](const auto& queue) { return queue.expired(); };
-  queues.erase(std::remove_if(queues.begin(), queues.end(), is_gone), queues.end());
-  queues.emplace_back(stream->queue);
+  context().streams.insert(stream);
   return stream;
 }
 
 void drain_all() {
+  std::vector<std::shared_ptr<sim::StreamThread>> queues;
   std::unique_lock<std::mutex> lock(context().mutex);
-  const auto queues = context().queues;
+  for (const SimStream* stream : context().streams) queues.push_back(stream->queue);
   lock.unlock();
-  for (const auto& queue : queues) {
-    if (const auto alive = queue.lock()) alive->drain();
-  }
+  for (const auto& queue : queues) queue->drain();
 }
 
 // As the real runtimes may, it waits for the device at exit, and then cannot be called.
@@ -118,6 +125,20 @@ simError_t enter_unsafe(bool counted = true) {
                                                                          : simSuccess;
 }
 
+simError_t refuse(simError_t error) { return last_error = error; }
+
+// ROCm 5.7 and 6.0 do this for a stream's query and wait, and leave the capture valid.
+simError_t check_no_capture_on_rocm() {
+  return open_captures > 0 && sim::platform().is_rocm ? refuse(simErrorStreamCaptureUnsupported)
+                                                      : simSuccess;
+}
+
+// In ROCm 6.2 and later.
+bool is_spoiled(simEvent_t event) {
+  return event->stream_is_capturing != nullptr && *event->stream_is_capturing &&
+         sim::platform().is_rocm;
+}
+
 // For a query. How often one finds nothing depends on timing, so a sweep does not count those.
 simError_t answer(bool ready) {
   SIM_TRY(enter_unsafe(ready));
@@ -153,6 +174,7 @@ simError_t allocate(void** memory, size_t bytes) {
 }
 
 void release(void* memory) {
+  sim::make_fine(memory);
   std::free(memory);
   --resources;
 }
@@ -160,6 +182,11 @@ void release(void* memory) {
 }  // namespace
 
 long sim::live_resources() { return resources; }
+
+long sim::live_streams() {
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  return static_cast<long>(context().streams.size());
+}
 
 bool sim::is_loading_a_kernel() { return kernels_loading > 0; }
 
@@ -173,6 +200,8 @@ const char* simGetErrorString(simError_t error) {
   if (error == simErrorIllegalAddress) return "illegal address";
   return error == simErrorMemoryAllocation ? "out of memory" : "simulated error";
 }
+
+simError_t simGetLastError() { return std::exchange(last_error, simSuccess); }
 
 // ---- Devices. These calls work after a fault. ----
 
@@ -212,7 +241,7 @@ simError_t simDeviceGetAttribute(int* value, simDeviceAttr attribute, int device
 }
 
 simError_t simDeviceGetStreamPriorityRange(int* least, int* greatest) {
-  *least = 0;
+  *least = sim::platform().is_rocm ? 1 : 0;
   *greatest = -1;
   return sim::next_call();
 }
@@ -229,7 +258,17 @@ simError_t simHostAlloc(void** memory, size_t bytes) {
 
 simError_t simMalloc(void** memory, size_t bytes) {
   SIM_TRY(enter_unsafe());
-  return allocate(memory, bytes);
+  SIM_TRY(allocate(memory, bytes));
+  if (sim::platform().is_rocm) sim::make_coarse({*memory, bytes});
+  return simSuccess;
+}
+
+simError_t simMallocFineGrained(void** memory, size_t bytes) {
+  const sim::FineGrained answer = sim::platform().fine_grained;
+  if (answer == sim::FineGrained::kRefused) return refuse(simErrorMemoryAllocation);
+  SIM_TRY(simMalloc(memory, bytes));
+  if (answer == sim::FineGrained::kGranted) sim::make_fine(*memory);
+  return simSuccess;
 }
 
 simError_t simFree(void* memory) {
@@ -245,27 +284,32 @@ simError_t simMallocAsync(void** memory, size_t bytes, simStream_t stream) {
 }
 
 simError_t simFreeAsync(void* memory, simStream_t stream) {
-  SIM_TRY(submit(stream, [memory] { release(memory); }));
+  SIM_TRY(submit(stream, {[memory] { release(memory); }}));
   return enter_unsafe();
 }
 
 simError_t simMemcpyAsync(void* dst, const void* src, size_t bytes, simMemcpyKind,
                           simStream_t stream) {
   SIM_TRY(enter());
-  return submit(stream, [=] { std::memcpy(dst, src, bytes); });
+  return submit(stream, {[=] { std::memcpy(dst, src, bytes); }});
 }
 
 // ---- Streams ----
 
-simError_t simStreamCreateWithFlags(simStream_t* stream, unsigned) {
+simError_t simStreamCreateWithFlags(simStream_t* stream, unsigned flags) {
+  return simStreamCreateWithPriority(stream, flags, 0);
+}
+
+simError_t simStreamCreateWithPriority(simStream_t* stream, unsigned, int priority) {
   SIM_TRY(enter());
-  *stream = create_stream(current_device);
-  ++resources;
+  drain_all();
+  *stream = create_stream(current_device, priority);
   return simSuccess;
 }
 
-simError_t simStreamCreateWithPriority(simStream_t* stream, unsigned flags, int) {
-  return simStreamCreateWithFlags(stream, flags);
+simError_t simStreamGetPriority(simStream_t stream, int* priority) {
+  *priority = resolve(stream).priority;
+  return enter();
 }
 
 simError_t simDeviceSynchronize() {
@@ -273,31 +317,30 @@ simError_t simDeviceSynchronize() {
   return enter_unsafe();
 }
 
-simError_t simStreamQuery(simStream_t stream) { return answer(resolve(stream).queue->is_idle()); }
+simError_t simStreamQuery(simStream_t stream) {
+  SIM_TRY(check_no_capture_on_rocm());
+  return answer(resolve(stream).queue->is_idle());
+}
 
 simError_t simStreamWaitEvent(simStream_t stream, simEvent_t event, unsigned) {
+  if (is_spoiled(event)) return refuse(simErrorStreamCaptureIsolation);
   SIM_TRY(enter());
-  return submit(stream, [reached = event->reached] {
-    while (!*reached) std::this_thread::yield();
-  });
+  return submit(stream, {nullptr, event->reached});
 }
 
 simError_t simStreamDestroy(simStream_t stream) {
+  std::unique_lock<std::mutex> lock(context().mutex);
+  context().streams.erase(stream);
+  lock.unlock();
   delete stream;
-  --resources;
   return enter();
 }
 
 simError_t simStreamSynchronize(simStream_t stream) {
   SIM_TRY(check_not_capturing(stream));
+  SIM_TRY(check_no_capture_on_rocm());
   resolve(stream).queue->drain();
   return enter_unsafe();
-}
-
-simError_t simStreamAddCallback(simStream_t stream, simStreamCallback_t callback, void* argument,
-                                unsigned) {
-  SIM_TRY(enter());
-  return submit(stream, [=] { callback(stream, sim::fault(), argument); });
 }
 
 simError_t simLoadKernel(const void* kernel) {
@@ -311,9 +354,9 @@ simError_t simLaunch(std::function<void()> thread, unsigned blocks, unsigned thr
   SIM_TRY(enter());
   if (kernel != nullptr) load(kernel);
   if (blocks == 0 || threads == 0 || threads > 1024) return simErrorInvalidConfiguration;
-  return submit(stream, [thread = std::move(thread), blocks, threads] {
-    if (sim::fault() == simSuccess) sim::run_grid(thread, blocks, threads);
-  });
+  return submit(stream, {[thread = std::move(thread), blocks, threads] {
+                  if (sim::fault() == simSuccess) sim::run_grid(thread, blocks, threads);
+                }});
 }
 
 // ---- Events ----
@@ -336,10 +379,15 @@ simError_t simEventRecord(simEvent_t event, simStream_t stream) {
   SIM_TRY(check_not_capturing(stream));
   if (event->device != resolve(stream).device) return simErrorInvalidResourceHandle;
   event->reached = std::make_shared<std::atomic<bool>>(false);
-  return submit(stream, [reached = event->reached] { *reached = true; });
+  event->stream_is_capturing = resolve(stream).is_capturing;
+  return submit(stream, {[reached = event->reached] { *reached = true; }});
 }
 
-simError_t simEventQuery(simEvent_t event) { return answer(*event->reached); }
+simError_t simEventQuery(simEvent_t event) {
+  if (!is_spoiled(event)) return answer(*event->reached);
+  ruin_captures();
+  return refuse(simErrorCapturedEvent);
+}
 
 // ---- Graphs ----
 
@@ -350,7 +398,10 @@ simError_t simThreadExchangeStreamCaptureMode(simStreamCaptureMode* mode) {
 
 simError_t simStreamIsCapturing(simStream_t stream, simStreamCaptureStatus* status) {
   SIM_TRY(sim::next_call());
-  *status = resolve(stream).capture ? simStreamCaptureStatusActive : simStreamCaptureStatusNone;
+  SimStream* asked = stream != nullptr ? stream : &resolve(nullptr);
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  if (context().streams.count(asked) == 0) return refuse(simErrorInvalidResourceHandle);
+  *status = *asked->is_capturing ? simStreamCaptureStatusActive : simStreamCaptureStatusNone;
   return simSuccess;
 }
 
@@ -358,11 +409,13 @@ simError_t simStreamBeginCapture(simStream_t stream, simStreamCaptureMode) {
   SIM_TRY(enter());
   stream->capture = std::make_unique<SimGraph>();
   if (open_captures++ == 0) captures_ruined = false;
+  *stream->is_capturing = true;
   return simSuccess;
 }
 
 simError_t simStreamEndCapture(simStream_t stream, simGraph_t* graph) {
   std::unique_ptr<SimGraph> captured = std::move(stream->capture);
+  *stream->is_capturing = false;
   --open_captures;
   if (captures_ruined) return simErrorStreamCaptureInvalidated;
   *graph = captured.release();

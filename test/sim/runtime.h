@@ -24,6 +24,8 @@ enum simError_t {
   simErrorStreamCaptureUnsupported,
   simErrorStreamCaptureInvalidated,
   simErrorStreamCaptureImplicit,
+  simErrorStreamCaptureIsolation,
+  simErrorCapturedEvent,
   simErrorUnknown,
 };
 enum simStreamCaptureStatus { simStreamCaptureStatusNone, simStreamCaptureStatusActive };
@@ -44,9 +46,11 @@ using simStream_t = struct SimStream*;
 using simEvent_t = struct SimEvent*;
 using simGraph_t = struct SimGraph*;
 using simGraphExec_t = simGraph_t;
-using simStreamCallback_t = void (*)(simStream_t, simError_t, void*);
 
 const char* simGetErrorString(simError_t error);
+
+// Gives and clears the error of this thread's last call that a platform's own rules refused.
+simError_t simGetLastError();
 
 simError_t simGetDeviceCount(int* count);
 simError_t simGetDevice(int* device);
@@ -59,6 +63,7 @@ simError_t simDeviceSynchronize();
 // Mapped memory. Nothing frees it.
 simError_t simHostAlloc(void** memory, size_t bytes);
 simError_t simMalloc(void** memory, size_t bytes);
+simError_t simMallocFineGrained(void** memory, size_t bytes);
 // Waits for every stream.
 simError_t simFree(void* memory);
 simError_t simMallocAsync(void** memory, size_t bytes, simStream_t stream);
@@ -66,14 +71,14 @@ simError_t simFreeAsync(void* memory, simStream_t stream);
 simError_t simMemcpyAsync(void* dst, const void* src, size_t bytes, simMemcpyKind kind,
                           simStream_t stream);
 
+// Both wait for every stream.
 simError_t simStreamCreateWithFlags(simStream_t* stream, unsigned flags);
 simError_t simStreamCreateWithPriority(simStream_t* stream, unsigned flags, int priority);
+simError_t simStreamGetPriority(simStream_t stream, int* priority);
 simError_t simStreamQuery(simStream_t stream);
 simError_t simStreamWaitEvent(simStream_t stream, simEvent_t event, unsigned flags);
 simError_t simStreamDestroy(simStream_t stream);
 simError_t simStreamSynchronize(simStream_t stream);
-simError_t simStreamAddCallback(simStream_t stream, simStreamCallback_t callback, void* argument,
-                                unsigned flags);
 
 // The first time for each kernel and device, this waits for every stream, and meanwhile holds up
 // the runtime calls of other threads. That is the worst that CUDA's lazy loading may do.

@@ -1,5 +1,6 @@
 // What only the simulator can show: faults, failing runtime calls, leaks, and bounds to the byte.
 #include <sheaf/kernel/galois_pack.h>
+#include <sheaf/kernel/loop.h>
 
 #include <thread>
 
@@ -15,7 +16,7 @@ TEST_F(Simulator, BlocksRunAtTheSameTime) {
   std::atomic<int> arrived{0};
   const auto meet = [&arrived] {
     ++arrived;
-    while (arrived < 2) std::this_thread::yield();
+    EXPECT_TRUE(eventually([&] { return arrived >= 2; }));
   };
   ASSERT_EQ(simLaunch(meet, 2, 1, nullptr), simSuccess);
   ASSERT_EQ(simStreamSynchronize(nullptr), simSuccess);
@@ -66,6 +67,43 @@ TEST_F(Simulator, CodingTouchesNoByteOutsideItsShards) {
   }
 }
 
+// The machine-code checks count a thread's loads, and this shows that few sources use them all.
+struct CountedLoads {
+  static inline thread_local unsigned in_flight = 0;
+  static inline thread_local unsigned most = 0;
+
+  void fetch(const uint8_t* address) {
+    most = std::max(most, ++in_flight);
+    load.fetch(address);
+  }
+  kernel::Pack get() const {
+    in_flight = 0;
+    return load.get();
+  }
+
+  kernel::Aligned load;
+};
+
+template <class R>
+unsigned loads_in_flight(uint32_t n_sources) {
+  alignas(128) static uint8_t memory[8 << 10];
+  const kernel::Fold fold{memory, sizeof memory, n_sources, 0, {}};
+  const kernel::Split split = kernel::split_task<R>(fold, 0);
+  CountedLoads::most = 0;
+  kernel::fold_share<R, CountedLoads>(fold, kernel::Strided{memory, memory, 0}, split, 0,
+                                      split.items);
+  return CountedLoads::most;
+}
+
+TEST(Column, ACopyAndAPairHaveAsManyLoadsInFlightAsManySources) {
+  using namespace kernel;
+  for (const uint32_t n_sources : {1, 2, 4, 9}) {
+    EXPECT_EQ((loads_in_flight<Reduction<uint8_t, BitOr>>(n_sources)), ReduceShape::kLoads);
+    EXPECT_EQ((loads_in_flight<Reduction<Float8E4M3, Sum>>(n_sources)), ReduceShape::kLoads);
+    EXPECT_EQ((loads_in_flight<Reduction<Complex<double>, Prod>>(n_sources)), ReduceShape::kLoads);
+  }
+}
+
 // The simulator's kernels take NVIDIA's path.
 TEST(GaloisPack, AmdsSelectorsMultiplyToo) {
   using Operand = kernel::galois::Operand<kernel::ByteSelectors>;
@@ -96,9 +134,7 @@ TEST_F(Simulator, AFaultIsPermanentAndEveryCallReportsIt) {
     return sheaf_reduce(ex_, memory, &memory, 1, count, SHEAF_UINT8, SHEAF_SUM, 1);
   };
   std::atomic<bool> posted{false};
-  const auto hold = [&posted] {
-    while (!posted) std::this_thread::yield();
-  };
+  const auto hold = [&posted] { EXPECT_TRUE(eventually([&] { return posted.load(); })); };
   ASSERT_EQ(simLaunch(hold, 1, 1, nullptr), simSuccess);
   EXPECT_OK(reduce(64));
   EXPECT_OK(sheaf_mark(ex_, &after));

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "sim/device.h"
+#include "sim/platform.h"
 #include "sim/runtime.h"
 
 // Not forced inline, which would make the sanitised build several times slower.
@@ -23,6 +24,7 @@ namespace sheaf::kernel::vendor {
 constexpr const char* kName = "simulated";
 constexpr sheaf_backend_t kBackend = SHEAF_CUDA;
 using DeviceProperties = simDeviceProp;
+constexpr const char* kArchitectureOption = "--with-cuda-arch";
 inline bool lacks_kernel(simError_t error) { return error == simErrorNoKernelImageForDevice; }
 constexpr simDeviceAttr kMultiprocessorCount = simDevAttrMultiProcessorCount;
 constexpr simDeviceAttr kClockKilohertz = simDevAttrClockRate;
@@ -41,6 +43,11 @@ T load(const void* address) {
 template <class T>
 void store(void* address, T value) {
   if (sim::may_access(address, sizeof value)) std::memcpy(address, &value, sizeof value);
+}
+
+template <class T>
+T pinned(T value) {
+  return value;
 }
 
 inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) {
@@ -73,14 +80,16 @@ inline int32_t compare_and_swap(int32_t* word, int32_t from, int32_t to) {
 }
 
 using sim::block_barrier;
+using sim::block_count;
 using sim::block_index;
 using sim::clock_ticks;
 using sim::doze;
 using sim::index_in_block;
-using sim::kTeamThreads;
 using sim::stays_fresh;
 using sim::thread_count;
 using sim::thread_index;
+
+constexpr unsigned team_size(unsigned) { return sim::kTeamThreads; }
 
 template <class T>
 T& block_shared() {
@@ -94,7 +103,9 @@ inline simError_t forbids_resident_kernel(int* forbids, int device) {
 inline simError_t allocate_mapped(void** memory, size_t bytes) {
   return simHostAlloc(memory, bytes);
 }
-inline simError_t allocate_fresh(void** memory, size_t bytes) { return simMalloc(memory, bytes); }
+inline simError_t allocate_fresh(void** memory, size_t bytes) {
+  return simMallocFineGrained(memory, bytes);
+}
 inline uint64_t load_relaxed(const uint64_t* word) {
   return __atomic_load_n(word, __ATOMIC_RELAXED);
 }
@@ -104,6 +115,10 @@ inline void acquire(const uint64_t* word) { __atomic_load_n(word, __ATOMIC_ACQUI
 inline void store_release(uint64_t* word, uint64_t value) {
   if (sim::fault() == simSuccess) __atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
+
+inline bool has_queues_by_priority() { return sim::platform().is_rocm; }
+inline bool is_mps_client(int) { return sim::platform().is_mps; }
+inline bool capture_spoils_events() { return sim::platform().is_rocm; }
 
 inline simStream_t stream_of(void* handle) { return static_cast<simStream_t>(handle); }
 

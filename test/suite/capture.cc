@@ -1,6 +1,8 @@
 // Graph capture and replay.
 #include "config.h"
+#include "support/hold.h"
 #include "support/place.h"
+#include "support/tally.h"
 
 namespace sheaf::test {
 namespace {
@@ -86,6 +88,59 @@ TEST_P(OnGpu, WorkBesideACaptureLeavesItValid) {
   }));
   driver_->destroy_stream(other);
   EXPECT_TRUE(trial.matches(download(), trial.expected()));
+}
+
+// The stream has work that is unfinished when its capture begins.
+TEST_P(OnGpu, AStreamMayBeginACaptureRightAfterItIsWaitedFor) {
+  void* other = driver_->create_stream();
+  uint8_t* base = upload({5, 0, 0, 0});
+  ASSERT_OK(sheaf_copy(ex_, base, base, 1));  // a kernel's first launch may wait for the device
+  ASSERT_OK(sheaf_sync(ex_));
+  sheaf_event_t* event = nullptr;
+  ASSERT_OK(sheaf_event_create(ex_, &event));
+  for (uint8_t round = 0; round < 20; ++round) {
+    upload({round, 0, 0, 0});
+    const StreamHold hold(*driver_, other);
+    driver_->copy(other, base + 1, base, 1);
+    ASSERT_OK(sheaf_event_record(event, other));
+    ASSERT_OK(sheaf_executor_wait_stream(ex_, other));
+    EXPECT_NO_THROW(driver_->capture(other, [&] {
+      driver_->copy(other, base + 3, base, 1);
+      // HIP cannot tell, and says so.
+      const sheaf_status_t status = sheaf_event_test(event);
+      EXPECT_TRUE(status == SHEAF_IN_PROGRESS || gives(status, SHEAF_ERR_UNSUPPORTED, "capture"));
+      EXPECT_OK(sheaf_copy(ex_, base + 2, base + 1, 1));
+      hold.open();
+      EXPECT_EQ(download(), (Bytes{round, round, round, 0}));
+    }));
+    EXPECT_OK(sheaf_event_test(event));
+  }
+  driver_->destroy_stream(other);
+  EXPECT_OK(sheaf_event_test(event));
+  EXPECT_OK(sheaf_event_destroy(event));
+}
+
+TEST_P(OnGpu, AnotherThreadsCapturesFailNoExecutor) {
+  void* other = driver_->create_stream();
+  Tally tally(3000);
+  uint8_t* base = upload(tally.image());
+  std::atomic<bool> is_done{false};
+  std::thread capturer([&] {
+    EXPECT_TRUE(eventually([&] {
+      const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
+      EXPECT_NO_THROW(driver_->capture(other, pause));
+      return is_done.load();
+    }));
+  });
+  for (int i = 0; i < 200; ++i) {
+    EXPECT_OK(tally.post_next(ex_, base));
+    EXPECT_TRUE(i % 10 != 0 || download() == tally.image());
+    if (i % 50 == 0) reopen(params());
+  }
+  is_done = true;
+  capturer.join();
+  driver_->destroy_stream(other);
+  EXPECT_TRUE(download() == tally.image());
 }
 
 }  // namespace

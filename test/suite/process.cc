@@ -59,13 +59,13 @@ TEST_P(OnGpu, AChildGetsNoGpu) {
   sheaf_event_t* event = nullptr;
   sheaf_gate_t* gate = nullptr;
   ASSERT_OK(sheaf_event_create(ex_, &event));
-  ASSERT_OK(sheaf_gate_create(ex_, stream_, &gate));
+  if (driver_->has_queues_for(2)) must(sheaf_gate_create(ex_, stream_, &gate));
   EXPECT_TRUE(holds_in_a_child([&] {
     const sheaf_executor_params_t chosen = params();
     sheaf_executor_t* own = nullptr;
     return gives(sheaf_executor_create(&chosen, &own), SHEAF_ERR_NO_DEVICE, "fork") &&
            gives(sheaf_event_test(event), SHEAF_ERR_INVALID_ARG, "fork") &&
-           gives(sheaf_gate_destroy(gate), SHEAF_ERR_INVALID_ARG, "fork");
+           (gate == nullptr || gives(sheaf_gate_destroy(gate), SHEAF_ERR_INVALID_ARG, "fork"));
   }));
   EXPECT_OK(sheaf_gate_destroy(gate));
   EXPECT_OK(sheaf_event_destroy(event));
@@ -81,7 +81,8 @@ TEST_P(OnExecutor, ExitWithWorkPostedIsClean) {
     uint8_t* base = upload(tally.image());
     for (int i = 0; i < 500; ++i) must(tally.post_next(ex_, base));
     static sheaf_gate_t* closed = nullptr;
-    if (driver_ != nullptr) must(sheaf_gate_create(ex_, stream_, &closed));
+    if (driver_ != nullptr && driver_->has_queues_for(2))
+      must(sheaf_gate_create(ex_, stream_, &closed));
     if (driver_ != nullptr) must(sheaf_executor_wait_stream(ex_, stream_));
     std::exit(0);
   };

@@ -26,7 +26,7 @@ TEST_P(OnQueue, TenTimesTheDepthWithTheConsumerHeld) {
   std::thread poster([&] {
     for (; posted < 80; ++posted) EXPECT_OK(tally.post_next(ex_, base));
   });
-  while (counters_of(ex_).queue_waits == 0) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return counters_of(ex_).queue_waits != 0; }));
   EXPECT_EQ(sheaf_wait(ex_, mark(ex_), 5), SHEAF_ERR_TIMEOUT);
   EXPECT_EQ(posted, 7);
   hold.open();
@@ -92,7 +92,8 @@ TEST_P(OnQueue, EightPostersOnAQueueOfEight) {
       posters.emplace_back([this, &tally, base] {
         for (int i = 0; i < 500; ++i) {
           sheaf_status_t status = SHEAF_OK;
-          while ((status = tally.post_next(ex_, base)) == SHEAF_ERR_BUSY) std::this_thread::yield();
+          EXPECT_TRUE(
+              eventually([&] { return (status = tally.post_next(ex_, base)) != SHEAF_ERR_BUSY; }));
           EXPECT_OK(status);
           if (i % 97 == 0) must(sheaf_sync(ex_));
         }

@@ -1,34 +1,18 @@
 // The resident kernel: which tasks it takes, and how it leaves and returns.
-#include <cstdlib>
-
 #include "support/place.h"
+#include "support/setting.h"
 #include "support/tally.h"
 
 namespace sheaf::test {
 namespace {
-
-// No other thread reads the environment meanwhile. NOLINTBEGIN(concurrency-mt-unsafe)
-class Setting {
- public:
-  Setting(const char* variable, const char* value) : variable_(variable) {
-    setenv(variable, value, 1);
-  }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-  ~Setting() { unsetenv(variable_); }
-
- private:
-  const char* variable_;
-};
-// NOLINTEND(concurrency-mt-unsafe)
 
 constexpr const char* kIdle = "SHEAF_RESIDENT_IDLE_US";
 constexpr const char* kLifetime = "SHEAF_RESIDENT_LIFETIME_US";
 constexpr const char* kLongest = "10000000";
 
 TEST_P(OnResident, TakesSmallTasksInOneLaunchAndLeavesLargeOnes) {
-  const Setting idle(kIdle, kLongest);
-  const Setting lifetime(kLifetime, kLongest);
+  const ScopedSetting idle(kIdle, kLongest);
+  const ScopedSetting lifetime(kLifetime, kLongest);
   sheaf_executor_params_t two_blocks = params();
   two_blocks.workers = 2;
   reopen(two_blocks);
@@ -61,7 +45,7 @@ TEST_P(OnResident, TakesSmallTasksInOneLaunchAndLeavesLargeOnes) {
 }
 
 TEST_P(OnResident, TheApplicationDoesNotHangBesideAnIdleExecutor) {
-  const Setting lifetime(kLifetime, kLongest);
+  const ScopedSetting lifetime(kLifetime, kLongest);
   reopen(params());
   Tally tally;
   uint8_t* base = upload(tally.image());
@@ -80,7 +64,7 @@ TEST_P(OnResident, TheApplicationDoesNotHangBesideAnIdleExecutor) {
 }
 
 TEST_P(OnResident, NorBesideOneThatIsNeverIdle) {
-  const Setting idle(kIdle, kLongest);
+  const ScopedSetting idle(kIdle, kLongest);
   reopen(params());
   Tally tally;
   uint8_t* base = upload(tally.image());
@@ -88,7 +72,7 @@ TEST_P(OnResident, NorBesideOneThatIsNeverIdle) {
   std::thread poster([&] {
     while (!stop && tally.post_next(ex_, base) == SHEAF_OK) must(sheaf_sync(ex_));
   });
-  while (counters_of(ex_).relaunches == 0) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return counters_of(ex_).relaunches != 0; }));
   driver_->allocate_and_free();
   driver_->launch_new_kernel(stream_);
   driver_->synchronize_device();
@@ -102,7 +86,7 @@ TEST_P(OnResident, APostRacesTheExit) {
   const int posts = GetParam().vendor == "sim" ? 1000 : 25'000;
   for (const auto& [variable, microseconds] :
        {std::pair{kIdle, "1"}, {kIdle, "20"}, {kIdle, "60"}, {kLifetime, "100"}}) {
-    const Setting setting(variable, microseconds);
+    const ScopedSetting setting(variable, microseconds);
     reopen(params());
     Random random = seeded_random();
     Tally tally(variable == kIdle ? 16 : 2100);
@@ -137,7 +121,7 @@ TEST_P(OnResident, AnyNumberOfBlocks) {
 TEST_P(OnResident, BadSettingsAreNamed) {
   const sheaf_executor_params_t chosen = params();
   for (const char* value : {"0", "-5", "1ms", "1.5", "10000001", "99999999999999999999999"}) {
-    const Setting setting(kIdle, value);
+    const ScopedSetting setting(kIdle, value);
     sheaf_executor_t* ex = nullptr;
     EXPECT_INVALID(sheaf_executor_create(&chosen, &ex),
                    std::string(kIdle) + " is \"" + value + "\"; it must be a whole number from 1");

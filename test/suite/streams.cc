@@ -66,7 +66,9 @@ TEST_P(OnGpu, AnExecutorAndAStreamWaitForEachOther) {
   const sheaf_ticket_t late = mark(ex_);
 
   ASSERT_OK(sheaf_stream_wait_ticket(ex_, after.handle, early));
-  EXPECT_OK(Probe(ex_, after.handle).wait()) << "it waits for no more than its ticket";
+  if (driver_->has_queues_for(2)) {
+    EXPECT_OK(Probe(ex_, after.handle).wait()) << "it waits for no more than its ticket";
+  }
   ASSERT_OK(sheaf_stream_wait_ticket(ex_, after.handle, late));
   after.copy(base + 3, base + 2, 1);
   EXPECT_TRUE(Probe(ex_, after.handle).is_held());
@@ -112,7 +114,35 @@ TEST_P(OnGpu, AFirstLaunchBehindATicketDoesNotHang) {
   EXPECT_TRUE(actual == tally.image());
 }
 
-TEST_P(OnGpu, AGateHoldsItsStreamWhileTasksRun) {
+// As under a framework: work is queued behind the gate, and another stream waits for that work.
+TEST_P(OnGpu, AGateWorksOrIsRefused) {
+  const OwnStream gated(driver_);
+  const OwnStream waiting(driver_);
+  uint8_t* base = upload({7, 0, 0, 0});
+  sheaf_gate_t* gate = nullptr;
+  const sheaf_status_t status = sheaf_gate_create(ex_, gated.handle, &gate);
+  if (!driver_->has_queues_for(2)) {
+    EXPECT_ERROR(status, SHEAF_ERR_UNSUPPORTED, "CUDA_DEVICE_MAX_CONNECTIONS must be at least 3");
+    EXPECT_OK(Probe(ex_, gated.handle).wait());
+    EXPECT_OK(sheaf_sync(ex_));
+    return;
+  }
+  ASSERT_OK(status);
+  gated.copy(base + 2, base + 1, 1);
+  const Probe end(ex_, gated.handle);
+  void* native = nullptr;
+  ASSERT_OK(sheaf_event_native(end.event(), &native));
+  driver_->wait_for_event(waiting.handle, native);
+  waiting.copy(base + 3, base + 2, 1);
+
+  EXPECT_OK(sheaf_copy(ex_, base + 1, base, 1));
+  EXPECT_OK(sheaf_sync(ex_));
+  EXPECT_OK(sheaf_gate_destroy(gate));
+  waiting.synchronize();
+  EXPECT_EQ(download(), (Bytes{7, 7, 7, 7}));
+}
+
+TEST_P(OnGate, AGateHoldsItsStreamWhileTasksRun) {
   const OwnStream own(driver_);
   Random random = seeded_random();
   Trial trial(SHEAF_COMPLEX64, SHEAF_PROD, 3, 40000, Layout::kListed);
@@ -124,7 +154,12 @@ TEST_P(OnGpu, AGateHoldsItsStreamWhileTasksRun) {
   const Probe end(ex_, own.handle);
   EXPECT_OK(settled([&] { return sheaf_gate_test(first); }));
 
-  // These kernels may never have run, and an executor comes and goes.
+  // These kernels may never have run, and executors come and go.
+  sheaf_executor_params_t threaded = params_for(GetParam());
+  threaded.mode = SHEAF_MODE_THREAD;
+  sheaf_executor_t* another = nullptr;
+  EXPECT_OK(sheaf_executor_create(&threaded, &another));
+  EXPECT_OK(sheaf_executor_destroy(another));
   EXPECT_OK(trial.post(ex_, base));
   EXPECT_OK(sheaf_sync(ex_));
   reopen(params());
@@ -144,6 +179,7 @@ TEST_P(OnGpu, AGateHoldsItsStreamWhileTasksRun) {
 
 // Were all of these launched, the executor thread would block in the driver.
 TEST_P(OnGpuQueue, ALongBacklogBehindAHeldStreamBlocksNoTicket) {
+  if (!driver_->has_queues_for(3)) GTEST_SKIP() << "it needs four hardware queues";
   const OwnStream held(driver_);
   const OwnStream other(driver_);
   uint8_t* base = upload({0, 1});
@@ -165,7 +201,7 @@ TEST_P(OnGpuQueue, ALongBacklogBehindAHeldStreamBlocksNoTicket) {
   EXPECT_EQ(download(), (Bytes{2000 % 256, 1}));
 }
 
-TEST_P(OnGpu, AGateMayGoBeforeItsStreamComes) {
+TEST_P(OnGate, AGateMayGoBeforeItsStreamComes) {
   const OwnStream late(driver_);
   const OwnStream other(driver_);
   sheaf_gate_t* gates[3] = {};

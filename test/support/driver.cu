@@ -3,10 +3,12 @@
 #include <sheaf/kernel/vendor.h>
 #include <sheaf/sheaf.h>
 
+#include <atomic>
+#include <cstring>
 #include <memory>
-#include <thread>
 #include <utility>
 
+#include "support/eventually.h"
 #include "support/operators.h"
 
 #define MUST(name, ...) must(SHEAF_GPU(name)(__VA_ARGS__), #name)
@@ -14,6 +16,7 @@
 namespace sheaf::test {
 namespace {
 
+namespace vendor = kernel::vendor;
 using Stream = SHEAF_GPU(Stream_t);
 
 void must(SHEAF_GPU(Error_t) error, const std::string& call) {
@@ -21,8 +24,31 @@ void must(SHEAF_GPU(Error_t) error, const std::string& call) {
   throw std::runtime_error(call + " failed: " + SHEAF_GPU(GetErrorString)(error));
 }
 
-void wait_until_open(Stream, SHEAF_GPU(Error_t), void* open) {
-  while (!*static_cast<std::atomic<bool>*>(open)) std::this_thread::yield();
+struct Hold {
+  uint64_t* latch;
+  uint64_t value;
+  uint64_t most_ticks;
+};
+
+SHEAF_KERNEL(1)
+void hold_kernel(const Hold hold) {
+  const uint64_t start = vendor::clock_ticks();
+  while (vendor::load_relaxed(hold.latch) < hold.value &&
+         vendor::clock_ticks() - start < hold.most_ticks) {
+    vendor::doze();
+  }
+  vendor::acquire(hold.latch);
+}
+
+constexpr size_t kLatches = 64;  // more than a test holds at once
+
+uint64_t* latches() {
+  static uint64_t* const words = [] {
+    void* memory = nullptr;
+    must(vendor::allocate_mapped(&memory, kLatches * sizeof(uint64_t)), "allocate_mapped");
+    return static_cast<uint64_t*>(std::memset(memory, 0, kLatches * sizeof(uint64_t)));
+  }();
+  return words;
 }
 
 template <int kSerial>
@@ -32,7 +58,7 @@ void application_kernel(int) {}
 template <int... kSerials>
 void launch_one_of(Stream stream, size_t which, std::integer_sequence<int, kSerials...>) {
   void (*const kernels[])(int) = {application_kernel<kSerials>...};
-  must(kernel::vendor::launch(kernels[which % sizeof...(kSerials)], 1, 1, stream, 0), "launch");
+  must(vendor::launch(kernels[which % sizeof...(kSerials)], 1, 1, stream, 0), "launch");
 }
 
 struct Graph {
@@ -57,6 +83,9 @@ class VendorDriver final : public Driver {
   void set_device(int device) const override { MUST(SetDevice, device); }
 
   void* create_stream() const override {
+    // What a hold needs may wait for the device too, so it is done now.
+    latches();
+    must(vendor::preload(hold_kernel), "preload");
     Stream stream = nullptr;
     MUST(StreamCreateWithFlags, &stream, SHEAF_GPU(StreamNonBlocking));
     return stream;
@@ -70,8 +99,26 @@ class VendorDriver final : public Driver {
   void copy(void* stream, void* dst, const void* src, size_t bytes) const override {
     MUST(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), static_cast<Stream>(stream));
   }
-  void hold(void* stream, std::atomic<bool>* open) const override {
-    MUST(StreamAddCallback, static_cast<Stream>(stream), wait_until_open, open, 0);
+  std::function<void()> hold(void* stream) const override {
+    static std::atomic<uint64_t> holds{0};
+    const uint64_t serial = ++holds;
+    int kilohertz = 0;
+    MUST(DeviceGetAttribute, &kilohertz, vendor::kClockKilohertz, current_device());
+    const Hold hold{latches() + serial % kLatches, serial,
+                    uint64_t{1000} * kilohertz * kLongestWait.count()};
+    must(vendor::launch(hold_kernel, 1, 1, static_cast<Stream>(stream), hold), "launch");
+    return [hold] { __atomic_store_n(hold.latch, hold.value, __ATOMIC_RELEASE); };
+  }
+  bool has_queues_for(int held_streams) const override {
+    if (vendor::has_queues_by_priority()) return true;
+    if (const char* queues = secure_getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
+      return std::stoi(queues) > held_streams;
+    return (vendor::is_mps_client(current_device()) ? 2 : 8) > held_streams;
+  }
+  bool suits_resident_kernel(const void* memory) const override {
+    int forbidden = 0;
+    must(vendor::forbids_resident_kernel(&forbidden, current_device()), "DeviceGetAttribute");
+    return forbidden == 0 && vendor::stays_fresh(memory, 1);
   }
 
   void wait_for_event(void* stream, void* event) const override {

@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <sheaf/sheaf.h>
 
-#include <atomic>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -18,12 +17,18 @@ class Driver {
   virtual int current_device() const = 0;
   virtual void set_device(int device) const = 0;
 
+  // It may wait for the whole device.
   virtual void* create_stream() const = 0;
   virtual void destroy_stream(void* stream) const = 0;
   virtual void synchronize(void* stream) const = 0;
   virtual void copy(void* stream, void* dst, const void* src, size_t bytes) const = 0;
-  // Later work on the stream waits until `open` is true.
-  virtual void hold(void* stream, std::atomic<bool>* open) const = 0;
+  // Later work on the stream waits until the result is called, or for kLongestWait. It is a kernel
+  // that waits, since the host callbacks of different streams have no order and may take turns.
+  virtual std::function<void()> hold(void* stream) const = 0;
+  // Whether that many streams can be held while yet another runs.
+  virtual bool has_queues_for(int held_streams) const = 0;
+  // Whether a resident kernel may run on this device, and take tasks on that memory.
+  virtual bool suits_resident_kernel(const void* memory) const = 0;
 
   virtual void wait_for_event(void* stream, void* native_event) const = 0;
 

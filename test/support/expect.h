@@ -6,7 +6,8 @@
 
 #include <stdexcept>
 #include <string>
-#include <thread>
+
+#include "support/eventually.h"
 
 namespace sheaf::test {
 
@@ -38,15 +39,6 @@ inline sheaf_ticket_t mark(sheaf_executor_t* ex) {
   sheaf_ticket_t ticket = 0;
   must(sheaf_mark(ex, &ticket));
   return ticket;
-}
-
-// Polls until the status is no longer SHEAF_IN_PROGRESS.
-template <class Poll>
-sheaf_status_t settled(Poll poll) {
-  for (;; std::this_thread::yield()) {
-    const sheaf_status_t status = poll();
-    if (status != SHEAF_IN_PROGRESS) return status;
-  }
 }
 
 }  // namespace sheaf::test

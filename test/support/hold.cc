@@ -1,7 +1,8 @@
 #include "support/hold.h"
 
-#include <sched.h>
 #include <sys/mman.h>
+
+#include <atomic>
 
 #include "support/expect.h"
 
@@ -21,7 +22,7 @@ std::atomic<bool> may_pass{false};
 std::atomic<bool> has_passed{false};
 
 void wait_in_fault(int) {
-  while (!may_pass) sched_yield();
+  if (!eventually([] { return may_pass.load(); })) std::abort();
   mprotect(trap_page(), kPageBytes, PROT_READ | PROT_WRITE);
   has_passed = true;
 }
@@ -45,7 +46,7 @@ ExecutorHold::ExecutorHold(sheaf_executor_t* ex, const Driver* driver, void* str
 ExecutorHold::~ExecutorHold() {
   if (stream_hold_) return;
   open();
-  while (!has_passed) sched_yield();
+  EXPECT_TRUE(eventually([] { return has_passed.load(); }));
   sigaction(SIGSEGV, &saved_, nullptr);
 }
 

@@ -12,9 +12,8 @@ namespace sheaf::test {
 
 class StreamHold {
  public:
-  StreamHold(const Driver& driver, void* stream) : driver_(driver), stream_(stream) {
-    driver_.hold(stream_, &open_);
-  }
+  StreamHold(const Driver& driver, void* stream)
+      : driver_(driver), stream_(stream), open_(driver.hold(stream)) {}
   StreamHold(const StreamHold&) = delete;
   StreamHold& operator=(const StreamHold&) = delete;
   ~StreamHold() {
@@ -22,12 +21,12 @@ class StreamHold {
     driver_.synchronize(stream_);
   }
 
-  void open() { open_ = true; }
+  void open() const { open_(); }
 
  private:
   const Driver& driver_;
   void* stream_;
-  std::atomic<bool> open_{false};
+  std::function<void()> open_;
 };
 
 // Takes one place in the executor's queue. On a GPU that is a wait for a held stream. On the CPU it

@@ -1,15 +1,54 @@
-// Runs GoogleTest. With --tap it reports in the Test Anything Protocol, which `make check` counts.
+// Runs GoogleTest. With --tap it reports in the Test Anything Protocol, which `make check` counts,
+// and runs the tests in a child under a watchdog. After a hang or a crash, a new child goes on with
+// the next test. $SHEAF_TEST_TIMEOUT is the seconds that a test may take; with 0, there is no
+// child.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cstring>
 #include <iostream>
 #include <sstream>
+#include <utility>
+
+#include "tools/info/watchdog.h"
 
 namespace {
 
+using sheaf::tools::Watchdog;
+
+// One process at a time uses this.
+struct Progress {
+  int planned;
+  int reported;
+  bool is_in_test;
+  int status;
+  char started[1 << 17];  // the names of the tests, each after a colon
+};
+
 class TapPrinter : public testing::EmptyTestEventListener {
+ public:
+  TapPrinter(Progress& progress, Watchdog& watchdog, std::chrono::seconds limit)
+      : progress_(progress), watchdog_(watchdog), limit_(limit) {}
+
+ private:
+  static std::string name_of(const testing::TestInfo& test) {
+    return std::string(test.test_suite_name()) + "." + test.name();
+  }
+
   void OnTestIterationStart(const testing::UnitTest& all, int) override {
-    if (all.test_to_run_count() == 0) std::cout << "Bail out! No test was selected\n";
-    std::cout << "1.." << all.test_to_run_count() << std::endl;
+    if (progress_.planned != 0) return;
+    progress_.planned = all.test_to_run_count();
+    if (progress_.planned == 0) std::cout << "Bail out! No test was selected\n";
+    std::cout << "1.." << progress_.planned << std::endl;
+  }
+
+  void OnTestStart(const testing::TestInfo& test) override {
+    std::cout << "# starting " << name_of(test) << std::endl;
+    const size_t used = std::strlen(progress_.started);
+    std::snprintf(progress_.started + used, sizeof progress_.started - used, ":%s",
+                  name_of(test).c_str());
+    progress_.is_in_test = true;
+    watchdog_.begin(name_of(test), limit_);
   }
 
   void OnTestPartResult(const testing::TestPartResult& part) override {
@@ -18,28 +57,60 @@ class TapPrinter : public testing::EmptyTestEventListener {
     std::ostringstream text;
     text << part;
     std::istringstream lines(text.str());
-    for (std::string line; std::getline(lines, line);) std::cout << "# " << line << "\n";
+    for (std::string line; std::getline(lines, line);) std::cout << "# " << line << std::endl;
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {
-    std::cout << (test.result()->Failed() ? "not ok " : "ok ") << ++number_ << " "
-              << test.test_suite_name() << "." << test.name();
+    std::cout << (test.result()->Failed() ? "not ok " : "ok ") << ++progress_.reported << " "
+              << name_of(test);
     if (test.result()->Skipped()) std::cout << " # SKIP " << skip_reason_;
     std::cout << std::endl;
+    progress_.is_in_test = false;
+    watchdog_.begin("after " + name_of(test), limit_);
   }
 
-  int number_ = 0;
+  Progress& progress_;
+  Watchdog& watchdog_;
+  const std::chrono::seconds limit_;
   std::string skip_reason_;
 };
+
+int run_with_tap() {
+  const char* setting = secure_getenv("SHEAF_TEST_TIMEOUT");
+  const std::chrono::seconds limit(setting != nullptr ? std::stoi(setting) : 600);
+  const auto progress = sheaf::tools::make_shared_with_children<Progress>();
+  Watchdog watchdog;
+  auto& listeners = testing::UnitTest::GetInstance()->listeners();
+  delete listeners.Release(listeners.default_result_printer());
+  listeners.Append(new TapPrinter(*progress, watchdog, limit));
+  if (limit.count() == 0) return RUN_ALL_TESTS();
+
+  std::string filter = testing::FLAGS_gtest_filter;
+  if (filter.find('-') == std::string::npos) filter += "-";
+  const auto run_tests = [&] {
+    progress->status |= RUN_ALL_TESTS();
+    return 0;
+  };
+  for (;; progress->status = 1) {
+    const std::string ending = watchdog.run(run_tests, limit);
+    if (ending.empty() && !progress->is_in_test) return progress->status;
+    std::cout << "# " << watchdog.step() << ": " << (ending.empty() ? "it called exit" : ending)
+              << std::endl;
+    if (!std::exchange(progress->is_in_test, false)) return 1;
+    std::cout << "not ok " << ++progress->reported << " " << watchdog.step() << std::endl;
+    if (progress->reported == progress->planned) return 1;
+    testing::FLAGS_gtest_filter = filter + progress->started;
+  }
+}
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  // A death test starts this program again, with the same arguments and one more.
+  const bool is_death_test = std::any_of(argv, argv + argc, [](const std::string& argument) {
+    return argument.rfind("--gtest_internal_run_death_test", 0) == 0;
+  });
   testing::InitGoogleTest(&argc, argv);
-  if (argc > 1 && std::string(argv[1]) == "--tap") {
-    auto& listeners = testing::UnitTest::GetInstance()->listeners();
-    delete listeners.Release(listeners.default_result_printer());
-    listeners.Append(new TapPrinter);
-  }
-  return RUN_ALL_TESTS();
+  const bool wants_tap = argc > 1 && std::string(argv[1]) == "--tap";
+  return wants_tap && !is_death_test ? run_with_tap() : RUN_ALL_TESTS();
 }

@@ -71,6 +71,19 @@ void OnPlace::SetUp() {
   if (place.has_executor) reopen(params());
 }
 
+void OnResident::SetUp() {
+  OnPlace::SetUp();
+  if (IsSkipped() || HasFailure()) return;
+  if (!driver_->suits_resident_kernel(upload({0})))
+    GTEST_SKIP() << "this device runs no resident kernel";
+}
+
+void OnGate::SetUp() {
+  OnPlace::SetUp();
+  if (IsSkipped() || HasFailure()) return;
+  if (!driver_->has_queues_for(3)) GTEST_SKIP() << "with so few hardware queues, gates are refused";
+}
+
 sheaf_executor_params_t OnPlace::params() const {
   sheaf_executor_params_t params = params_for(GetParam());
   if (params.mode == SHEAF_MODE_DIRECT) params.stream = stream_;
@@ -126,6 +139,7 @@ RUN_WHERE(OnExecutor, place.has_executor);
 RUN_WHERE(OnHostMemory, place.sees_host_memory);
 RUN_WHERE(OnCpu, place.backend == SHEAF_CPU);
 RUN_WHERE(OnGpu, place.backend != SHEAF_CPU);
+RUN_WHERE(OnGate, place.backend != SHEAF_CPU);
 RUN_WHERE(OnGpuStream, place.backend != SHEAF_CPU && place.mode == SHEAF_MODE_DIRECT);
 RUN_WHERE(OnQueue, place.mode != SHEAF_MODE_DIRECT);
 RUN_WHERE(OnGpuQueue, place.backend != SHEAF_CPU && place.mode != SHEAF_MODE_DIRECT);

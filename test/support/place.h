@@ -63,6 +63,13 @@ class OnGpu : public OnPlace {};
 class OnGpuStream : public OnPlace {};  // SHEAF_MODE_DIRECT
 class OnQueue : public OnPlace {};      // any other mode
 class OnGpuQueue : public OnPlace {};
-class OnResident : public OnPlace {};
+class OnResident : public OnPlace {  // SHEAF_MODE_PERSISTENT, where a resident kernel gets tasks
+ protected:
+  void SetUp() override;
+};
+class OnGate : public OnPlace {  // any GPU mode, with enough hardware queues to gate two streams
+ protected:
+  void SetUp() override;
+};
 
 }  // namespace sheaf::test

@@ -28,7 +28,7 @@ TEST_P(OnFaultyDevice, AFaultFailsTheTaskAndStop) {
 TEST_P(OnFaultyDevice, AFaultBeforeTheTriggerFailsTheCollectiveAndDoesNotHangIt) {
   int32_t* words = upload({1, 2, 0});
   ASSERT_EQ(calls().start(executor_, stream_), 0);
-  while (calls().status(executor_) == 1) std::this_thread::yield();
+  ASSERT_EQ(settled([&] { return calls().status(executor_); }), 0);
   sim::fail_after(0, simErrorIllegalAddress);
   printed_by([&] { EXPECT_EQ(calls().status(executor_), 0); });
   EXPECT_LT(run(sum_of_words(words)), 0);

@@ -58,7 +58,7 @@ ucc::Status OnComponent::run(const ucc::TaskArguments& arguments, ucc::Executor*
   std::memset(&fleeting, 0xFF, sizeof fleeting);
   if (status != 0) return status;
   EXPECT_EQ(task->executor, executor);
-  while ((status = calls().test(task)) > 0) std::this_thread::yield();
+  status = settled([&] { return calls().test(task); });
   EXPECT_EQ(calls().release(task), 0);
   return status;
 }

@@ -7,23 +7,11 @@
 #include <filesystem>
 
 #include "support/expect.h"
+#include "support/setting.h"
 #include "ucc/layout.h"
 #include "ucc/mock_ucc.h"
 
 namespace sheaf::test {
-
-class ScopedSetting {
- public:
-  // NOLINTBEGIN(concurrency-mt-unsafe)
-  ScopedSetting(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  ScopedSetting(const ScopedSetting&) = delete;
-  ScopedSetting& operator=(const ScopedSetting&) = delete;
-  ~ScopedSetting() { unsetenv(name_); }
-  // NOLINTEND(concurrency-mt-unsafe)
-
- private:
-  const char* name_;
-};
 
 // Each is a fresh copy, since a component decides only once whether it takes over.
 class Loaded {

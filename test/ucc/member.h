@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "support/eventually.h"
+
 namespace sheaf::test {
 
 inline void must_ucc(ucc_status_t status) {
@@ -71,9 +73,14 @@ class Member {
  private:
   template <class Test>
   ucc_status_t progress(Test test) {
-    for (;; ucc_context_progress(context_)) {
+    // Not through `eventually`, whose yielding would show in the benchmarks that use this too.
+    const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+    for (unsigned polls = 1; polls % 1024 != 0 || std::chrono::steady_clock::now() < deadline;
+         ++polls) {
       if (const ucc_status_t status = test(); status <= 0) return status;
+      ucc_context_progress(context_);
     }
+    return UCC_ERR_TIMED_OUT;
   }
 
   ucc_lib_h lib_ = nullptr;

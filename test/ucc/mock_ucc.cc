@@ -51,14 +51,19 @@ Status post(Executor*, const TaskArguments* arguments, Task** task) {
   return make<SlowTask>(task);
 }
 
+Status hold(Executor*, void* stream) {
+  held_stream = stream;
+  return kOk;
+}
+
 const Calls kCalls = {
     [](const void*) { return kOk; },
     [](Attributes*) { return kOk; },
     [] { return kOk; },
     {},
     {[](const ExecutorParams*, Executor** executor) { return make<Executor>(executor); },
-     [](const Executor*) { return kOk; }, [](Executor*, void*) { return kOk; },
-     [](Executor*) { return kOk; }, drop<Executor>, post,
+     [](const Executor*) { return kOk; }, hold,
+     [](Executor* executor) { return hold(executor, nullptr); }, drop<Executor>, post,
      [](const Task* task) {
        return ++static_cast<const SlowTask*>(task)->tests < 2 ? kInProgress : kOk;
      },
@@ -68,6 +73,7 @@ const Calls kCalls = {
 
 std::atomic<int> tasks_taken;
 std::atomic<int> live_objects;
+std::atomic<void*> held_stream;
 
 void reset(size_t init_offset, unsigned major, unsigned minor) {
   release[0] = major;

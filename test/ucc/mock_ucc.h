@@ -18,6 +18,7 @@ void reset(size_t init_offset, unsigned major = 1, unsigned minor = 8);
 // test.
 extern std::atomic<int> tasks_taken;
 extern std::atomic<int> live_objects;
+extern std::atomic<void*> held_stream;  // from an executor's start to its stop
 
 }  // namespace mock_ucc
 #pragma GCC visibility pop

@@ -7,13 +7,6 @@ namespace {
 
 using Words = std::vector<int32_t>;
 
-template <class Poll>
-ucc::Status once_done(Poll poll) {
-  for (;; std::this_thread::yield()) {
-    if (const ucc::Status status = poll(); status != 1) return status;
-  }
-}
-
 TEST_P(OnGpuComponent, OrdinaryModeIsReadyAtOnce) {
   EXPECT_EQ(calls().status(executor_), 2);
   ASSERT_EQ(calls().start(executor_, nullptr), 0);
@@ -31,7 +24,7 @@ TEST_P(OnGpuComponent, ATriggeredCollectiveTakesItsPlaceInTheStream) {
     driver_->copy(stream_, words + 4, words + 2, 4);
     EXPECT_EQ(calls().status(executor_), 1);
     earlier.open();
-    EXPECT_EQ(once_done([&] { return calls().status(executor_); }), 0);
+    EXPECT_EQ(settled([&] { return calls().status(executor_); }), 0);
     EXPECT_EQ(run(sum_of_words(words)), 0);
     EXPECT_EQ(download_words(), (Words{40, 2, 42, 40, -1}));
     EXPECT_EQ(calls().stop(executor_), 0);
@@ -41,6 +34,33 @@ TEST_P(OnGpuComponent, ATriggeredCollectiveTakesItsPlaceInTheStream) {
   }
 }
 
+TEST_P(OnGpuComponent, WithFewQueuesATriggeredCollectiveGoesToStock) {
+  int32_t* words = upload(Words{1, 2, 0});
+  {
+    const ScopedSetting queues("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+    if (driver_->has_queues_for(1)) GTEST_SKIP() << "this runtime has queues for each priority";
+    const std::string said = printed_by([&] {
+      for (int round = 1; round <= 2; ++round) {
+        EXPECT_EQ(calls().start(executor_, stream_), 0);
+        EXPECT_EQ(mock_ucc::held_stream, stream_);
+        EXPECT_EQ(calls().status(executor_), 0);
+        EXPECT_EQ(run(sum_of_words(words)), 0);
+        EXPECT_EQ(mock_ucc::tasks_taken, round);
+        EXPECT_EQ(calls().stop(executor_), 0);
+        EXPECT_EQ(mock_ucc::held_stream, nullptr);
+        EXPECT_EQ(calls().status(executor_), 2);
+      }
+    });
+    EXPECT_TRUE(says_once(said, "left to UCC's own component: the number of hardware queues is 1"));
+    EXPECT_EQ(download_words()[2], 0);
+    // An ordinary collective is still Sheaf's.
+    ASSERT_EQ(calls().start(executor_, nullptr), 0);
+    EXPECT_EQ(run(sum_of_words(words)), 0);
+    EXPECT_EQ(calls().stop(executor_), 0);
+  }
+  EXPECT_EQ(download_words()[2], 3);
+}
+
 TEST_P(OnGpuComponent, ABarrierOnlyHoldsTheStream) {
   const ucc::EventCalls& events = component_->calls().event;
   void* later = nullptr;
@@ -48,11 +68,11 @@ TEST_P(OnGpuComponent, ABarrierOnlyHoldsTheStream) {
   ucc::Executor* barrier = create(3, 0);
   ASSERT_EQ(calls().start(barrier, stream_), 0);
   EXPECT_EQ(events.record(stream_, later), 0);
-  EXPECT_EQ(once_done([&] { return calls().status(barrier); }), 0);
+  EXPECT_EQ(settled([&] { return calls().status(barrier); }), 0);
   EXPECT_EQ(run(sum_of_words(upload(Words{1, 2, 0}))), 0);  // another collective goes on
   EXPECT_EQ(events.test(later), 1);
   EXPECT_EQ(calls().stop(barrier), 0);
-  EXPECT_EQ(once_done([&] { return events.test(later); }), 0);
+  EXPECT_EQ(settled([&] { return events.test(later); }), 0);
   EXPECT_EQ(calls().destroy(barrier), 0);
   EXPECT_EQ(events.destroy(later), 0);
 }
@@ -62,7 +82,7 @@ TEST_P(OnGpuComponent, TheStreamGoesOnAfterAFailureOrWithNoStop) {
   ASSERT_EQ(calls().start(abandoned, stream_), 0);
   ASSERT_EQ(calls().destroy(abandoned), 0);
   ASSERT_EQ(calls().start(executor_, stream_), 0);
-  ASSERT_EQ(once_done([&] { return calls().status(executor_); }), 0);
+  ASSERT_EQ(settled([&] { return calls().status(executor_); }), 0);
   ucc::TaskArguments unsound = sum_of_words(upload(Words{0, 1, 0}));
   unsound.strided.dst = nullptr;
   printed_by([&] { EXPECT_EQ(run(unsound), -3); });
@@ -98,7 +118,7 @@ TEST_P(OnGpuComponent, AnEventStartsWithTheVendorsOwn) {
     EXPECT_EQ(events.test(first), 1);
     EXPECT_EQ(events.test(second), 1);
   }
-  EXPECT_EQ(once_done([&] { return events.test(second); }), 0);
+  EXPECT_EQ(settled([&] { return events.test(second); }), 0);
   EXPECT_EQ(events.test(first), 0);
   EXPECT_EQ(events.destroy(first), 0);
   EXPECT_EQ(events.destroy(second), 0);

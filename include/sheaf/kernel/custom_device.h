@@ -52,8 +52,8 @@ class DeviceLoop {
  private:
   template <class Alignment, class Sources>
   static int launch_as(const CustomLaunch& task, const Sources& sources) {
-    const Parameters<Sources> parameters{
-        task.fold, split_task<R, Alignment>(task.fold, Alignment::kMargin), sources};
+    const Parameters<Sources> parameters{task.fold, split_task<R>(task.fold, Alignment::kMargin),
+                                         sources};
     return vendor::launch(reduce_kernel<R, Alignment, Sources>,
                           blocks_for(parameters.split, task.most_blocks), kBlockThreads,
                           vendor::stream_of(task.stream), parameters);

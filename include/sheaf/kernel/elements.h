@@ -31,6 +31,12 @@ struct BFloat16 {
   uint16_t bits;
 };
 
+// Two neighbouring elements, which many GPUs convert with one instruction.
+struct FloatPair {
+  float low;
+  float high;
+};
+
 template <class Part>
 struct Complex {
   Part re;

@@ -1,13 +1,15 @@
 // The unrolled GPU loop.
 //
-// A task is cut into items, one per thread. Most are columns: a few packs from every source. The
-// bytes before and after the columns are items of one element each.
+// A task is cut into items, one per thread. Most are columns: a pack or a few from every source.
+// The bytes before and after the columns are items of one element each.
 #pragma once
 
 #include <sheaf/kernel/pack.h>
 #include <sheaf/kernel/tuning.h>
 
 namespace sheaf::kernel {
+
+constexpr unsigned kBlockThreads = ReduceShape::kThreads;
 
 // What a pack is cut into: whole words, where the operator can treat small integers all at once.
 template <class T, class Op>
@@ -29,91 +31,93 @@ constexpr size_t kMostSpanPacks = 4;
 struct InColumns {};
 struct OneByOne {};
 
+// The shape of a reduction's launch. A user's operator may need any number of registers.
+template <class Op>
+ReduceShape shape_of(Op);
+template <class Functor>
+Shape<ReduceShape::kThreads, 1, ReduceShape::kLoads, ReduceShape::kGridBlocks> shape_of(
+    Custom<Functor>);
+
 // How a reduction is cut up and unrolled.
-template <class R, class Alignment>
-struct Tuning {
+template <class R>
+struct Tuning : decltype(shape_of(typename R::Op{})) {
   using Form = decltype(pack_form(R{}, typename R::Op{}));
   using Codec = scalar::CodecOf<Form>;
   static constexpr size_t kSpanBytes = span_of(sizeof(typename Form::Element));
   static constexpr size_t kSpanPacks = kSpanBytes / kPackBytes;
   using Cut = std::conditional_t<kSpanPacks <= kMostSpanPacks, InColumns, OneByOne>;
   static constexpr size_t kLanes = kSpanBytes / sizeof(typename Form::Element);
-  static constexpr size_t kLaneBytes = sizeof(typename Codec::Accumulator);
 
-  // Arithmetic on 64 bits needs registers of its own.
-  static constexpr bool kIsLight =
-      kSpanPacks == 1 && kLanes * kLaneBytes <= (kLaneBytes < 8 ? 32 : 16);
-  using Weight = std::conditional_t<(kSpanPacks > 2), SeveralPacks,
-                                    std::conditional_t<kIsLight, FewRegisters, ManyRegisters>>;
-  using Unrolled = decltype(depth_of(typename R::Op{}, Weight{}));
-  static constexpr size_t kSpans = Unrolled::kSpans;
-  static constexpr uint32_t kSources =
-      Alignment::kMargin == 0 ? Unrolled::kAlignedSources : Unrolled::kShiftedSources;
+  // The spans that a thread has in flight.
+  static constexpr uint32_t kSlots = (Tuning::kLoads + kSpanPacks - 1) / kSpanPacks;
+  // With few sources a column has several rows, so that the slots are still full. This is the
+  // logarithm of their number, since a GPU has no instruction to divide by it.
+  static SHEAF_INLINE uint32_t row_bits_for(uint32_t n_sources) {
+    uint32_t bits = 0;
+    SHEAF_UNROLL
+    for (uint32_t rows = 2; rows <= kSlots; rows *= 2) bits += rows * n_sources <= kSlots ? 1 : 0;
+    return bits;
+  }
 };
 
-// Neighbouring threads take neighbouring spans of a row, and a thread's spans are a row apart.
+// Neighbouring threads take neighbouring spans of a row.
 constexpr size_t kRowSpans = 32;
 
 struct Split {
   size_t head;  // bytes before the first column
   size_t columns;
-  size_t items;  // the columns, then the elements around them
+  size_t items;   // the columns, then the elements around them
+  uint32_t rows;  // of a column
 };
 
 // `margin` is the Alignment's own, or Aligned's where the sources are known to be aligned.
-template <class R, class Alignment>
+template <class R>
 SHEAF_INLINE Split split_task(const Fold& fold, size_t margin) {
   constexpr size_t kElement = sizeof(typename R::Element);
-  using Tuned = Tuning<R, Alignment>;
-  constexpr size_t kColumn = Tuned::kSpans * Tuned::kSpanBytes;
+  using Tuned = Tuning<R>;
   constexpr size_t kLine = 128;  // rows start on a cache line of the destination
   size_t head = margin + (0 - reinterpret_cast<uintptr_t>(fold.dst) - margin) % kLine;
   for (size_t line = 1; line < Tuned::kSpanPacks && head % kElement != 0; ++line) head += kLine;
   // A complex destination that is aligned only to its parts never reaches such a line.
   if (Tuned::kSpanPacks > kMostSpanPacks || head % kElement != 0 || fold.bytes < head + margin) {
-    return {0, 0, fold.bytes / kElement};
+    return {0, 0, fold.bytes / kElement, 1};
   }
-  const size_t columns = (fold.bytes - head - margin) / (kColumn * kRowSpans) * kRowSpans;
-  const size_t edge_bytes = fold.bytes - columns * kColumn;
-  return {head, columns, columns + edge_bytes / kElement};
+  const uint32_t row_bits = Tuned::row_bits_for(fold.n_sources);
+  const size_t whole_rows = (fold.bytes - head - margin) / (kRowSpans * Tuned::kSpanBytes);
+  const size_t columns = (whole_rows >> row_bits) * kRowSpans;
+  const size_t edge_bytes = fold.bytes - (columns << row_bits) * Tuned::kSpanBytes;
+  return {head, columns, columns + edge_bytes / kElement, 1U << row_bits};
 }
 
-// One thread's accumulators for one column.
+// One thread's work on one column. Its rows are folded one after another, so that only one span has
+// accumulators, which for an 8-bit type take four times the registers of the span itself.
 template <class R, class Alignment>
 class Column {
-  using Tuned = Tuning<R, Alignment>;
+  using Tuned = Tuning<R>;
   using Codec = typename Tuned::Codec;
   using Lanes = Array<typename Tuned::Form::Element, Tuned::kLanes>;
   using Span = Array<Pack, Tuned::kSpanPacks>;
   using Op = typename R::Op;
   static constexpr size_t kRowBytes = kRowSpans * Tuned::kSpanBytes;
-  using Loads = Alignment[Tuned::kSpans][Tuned::kSpanPacks];
+  static constexpr uint32_t kSlots = Tuned::kSlots;
 
  public:
   template <class Sources>
-  SHEAF_DEVICE void run(const Fold& fold, const Sources& sources, size_t offset) {
-    uint32_t first = 0;
-    do {
-      const uint32_t left = fold.n_sources - first;
-      // Left undefined, these would count as live all round the resident kernel's loop.
-      Loads loads[Tuned::kSources] = {};
-      SHEAF_UNROLL
-      for (uint32_t s = 0; s < Tuned::kSources; ++s) {
-        if (s == 0 || s < left) fetch(loads[s], source(sources, first + s) + offset);
+  SHEAF_DEVICE void run(const Fold& fold, const Sources& sources, size_t offset, uint32_t rows) {
+    uint32_t left = fold.n_sources;
+    // One loop serves sources and rows. Of two, the compiler would make a copy for the first turn.
+    SHEAF_DO_NOT_UNROLL
+    for (uint32_t row = 0; row < rows;) {
+      if (row == 0) fill_slots(sources, fold.n_sources - left, left, offset, rows);
+      fold_slots(fold.n_sources - left, left);
+      if (left > kSlots) {
+        left -= kSlots;
+        continue;
       }
-      if (first == 0) {
-        take(Start{}, loads[0]);
-      } else {
-        take(Continue{}, loads[0]);
-      }
-      SHEAF_UNROLL
-      for (uint32_t s = 1; s < Tuned::kSources; ++s) {
-        if (s < left) take(Continue{}, loads[s]);
-      }
-      first += Tuned::kSources;
-    } while (first < fold.n_sources);
-    scalar::leave(Op{}, typename R::Kind{}, results_, fold.finish);
-    store(fold.dst + offset);
+      scalar::leave(Op{}, typename R::Kind{}, results_, fold.finish);
+      store(fold.dst + offset + row * kRowBytes);
+      if (++row < rows) drop_slots(left);
+    }
   }
 
  private:
@@ -121,76 +125,110 @@ class Column {
   struct Start {};
   struct Continue {};
 
+  // Fills the slots with the sources from `first` on, row after row.
+  template <class Sources>
+  SHEAF_DEVICE void fill_slots(const Sources& sources, uint32_t first, uint32_t left, size_t offset,
+                               uint32_t rows) {
+    // Every pointer is read first. To wait for one between two loads would hold up the second.
+    const uint8_t* addresses[kSlots];
+    uint32_t j = 0;
+    SHEAF_UNROLL
+    for (const uint8_t*& address : addresses) {
+      address = vendor::pinned(source(sources, first + j) + offset);
+      j = j + 1 < left ? j + 1 : 0;
+      offset += j == 0 ? kRowBytes : 0;
+    }
+    // Left undefined, these would count as live all round the resident kernel's loop.
+    Alignment loads[kSlots][Tuned::kSpanPacks] = {};
+    SHEAF_UNROLL
+    for (uint32_t s = 0; s < kSlots; ++s) {
+      SHEAF_UNROLL
+      for (size_t i = 0; i < Tuned::kSpanPacks; ++i) {
+        if (s == 0 || s < left * rows) loads[s][i].fetch(addresses[s] + i * kPackBytes);
+      }
+    }
+    SHEAF_UNROLL
+    for (uint32_t s = 0; s < kSlots; ++s) {
+      SHEAF_UNROLL
+      for (size_t i = 0; i < Tuned::kSpanPacks; ++i) slots_[s].at[i] = loads[s][i].get();
+    }
+  }
+
+  SHEAF_DEVICE void fold_slots(uint32_t first, uint32_t left) {
+    if (first == 0) {
+      take(Start{}, slots_[0]);
+    } else {
+      take(Continue{}, slots_[0]);
+    }
+    SHEAF_UNROLL
+    for (uint32_t s = 1; s < kSlots; ++s) {
+      if (s < left) take(Continue{}, slots_[s]);
+    }
+  }
+
+  // Moves the others up, since a run-time index would put the slots on the stack.
+  SHEAF_DEVICE void drop_slots(uint32_t count) {
+    SHEAF_DO_NOT_UNROLL
+    do {
+      SHEAF_UNROLL
+      for (uint32_t s = 1; s < kSlots; ++s) slots_[s - 1] = slots_[s];
+    } while (--count != 0);
+  }
+
   static SHEAF_DEVICE void update(Start, Accumulator& result, Accumulator x) { result = x; }
   static SHEAF_DEVICE void update(Continue, Accumulator& result, Accumulator x) {
     result = scalar::combine(Op{}, result, x);
   }
 
-  static SHEAF_DEVICE void fetch(Loads& loads, const uint8_t* address) {
-    SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kSpans; ++p) {
-      SHEAF_UNROLL
-      for (size_t i = 0; i < Tuned::kSpanPacks; ++i)
-        loads[p][i].fetch(address + p * kRowBytes + i * kPackBytes);
-    }
-  }
-
   template <class Stage>
-  SHEAF_DEVICE void take(Stage stage, const Loads& loads) {
+  SHEAF_DEVICE void take(Stage stage, const Span& span) {
+    // Through a copy of whole words, or clang would give each byte of each slot a register.
+    Array<uint32_t, Tuned::kSpanBytes / 4> words;
     SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kSpans; ++p) {
-      Span span;
-      SHEAF_UNROLL
-      for (size_t i = 0; i < Tuned::kSpanPacks; ++i) span.at[i] = loads[p][i].get();
-      const auto lanes = bit_cast<Lanes>(span);
-      SHEAF_UNROLL
-      for (size_t i = 0; i < Tuned::kLanes; ++i) {
-        update(stage, results_[p * Tuned::kLanes + i],
-               scalar::enter(Op{}, Codec::widen(lanes.at[i])));
-      }
+    for (size_t i = 0; i < Tuned::kSpanBytes / 4; ++i) words.at[i] = span.at[i / 4].at[i % 4];
+    Accumulator values[Tuned::kLanes];
+    scalar::widen_lanes(Codec{}, bit_cast<Lanes>(words).at, values);
+    SHEAF_UNROLL
+    for (size_t i = 0; i < Tuned::kLanes; ++i) {
+      update(stage, results_[i], scalar::enter(Op{}, values[i]));
     }
   }
 
   SHEAF_DEVICE void store(uint8_t* dst) const {
+    Lanes lanes;
+    scalar::narrow_lanes(Codec{}, results_, lanes.at);
+    const auto span = bit_cast<Span>(lanes);
     SHEAF_UNROLL
-    for (size_t p = 0; p < Tuned::kSpans; ++p) {
-      Lanes lanes;
-      SHEAF_UNROLL
-      for (size_t i = 0; i < Tuned::kLanes; ++i) {
-        lanes.at[i] = Codec::narrow(results_[p * Tuned::kLanes + i]);
-      }
-      const auto span = bit_cast<Span>(lanes);
-      SHEAF_UNROLL
-      for (size_t i = 0; i < Tuned::kSpanPacks; ++i)
-        store_pack(dst + p * kRowBytes + i * kPackBytes, span.at[i]);
-    }
+    for (size_t i = 0; i < Tuned::kSpanPacks; ++i) store_pack(dst + i * kPackBytes, span.at[i]);
   }
 
-  Accumulator results_[Tuned::kSpans * Tuned::kLanes] = {};
+  Span slots_[kSlots] = {};
+  Accumulator results_[Tuned::kLanes] = {};
 };
 
 template <class R, class Alignment, class Sources>
-SHEAF_DEVICE void fold_column(InColumns, const Fold& fold, const Sources& sources, size_t offset) {
-  Column<R, Alignment>().run(fold, sources, offset);
+SHEAF_DEVICE void fold_column(InColumns, const Fold& fold, const Sources& sources, size_t offset,
+                              uint32_t rows) {
+  Column<R, Alignment>().run(fold, sources, offset, rows);
 }
 template <class R, class Alignment, class Sources>
-SHEAF_DEVICE void fold_column(OneByOne, const Fold&, const Sources&, size_t) {}
+SHEAF_DEVICE void fold_column(OneByOne, const Fold&, const Sources&, size_t, uint32_t) {}
 
 // The share of thread `thread` among `threads`. Any group of threads can run a task this way.
 template <class R, class Alignment, class Sources>
 SHEAF_DEVICE void fold_share(const Fold& fold, const Sources& sources, const Split& split,
                              size_t thread, size_t threads) {
-  using Tuned = Tuning<R, Alignment>;
-  constexpr size_t kColumn = Tuned::kSpans * Tuned::kSpanBytes;
+  using Tuned = Tuning<R>;
+  const size_t column_bytes = split.rows * Tuned::kSpanBytes;
   size_t item = thread;
   for (; item < split.columns; item += threads) {
     const size_t lane = item % kRowSpans;
-    const size_t offset = split.head + (item - lane) * kColumn + lane * Tuned::kSpanBytes;
-    fold_column<R, Alignment>(typename Tuned::Cut{}, fold, sources, offset);
+    const size_t offset = split.head + (item - lane) * column_bytes + lane * Tuned::kSpanBytes;
+    fold_column<R, Alignment>(typename Tuned::Cut{}, fold, sources, offset, split.rows);
   }
   for (; item < split.items; item += threads) {
     size_t offset = (item - split.columns) * sizeof(typename R::Element);
-    if (offset >= split.head) offset += split.columns * kColumn;
+    if (offset >= split.head) offset += split.columns * column_bytes;
     scalar::fold_element<R, DeviceMemory>(fold, sources, offset);
   }
 }
@@ -206,10 +244,12 @@ struct Parameters {
 
 inline namespace SHEAF_VENDOR_NAMESPACE {
 template <class R, class Alignment, class Sources>
-SHEAF_KERNEL(kBlockThreads)
+SHEAF_KERNEL(Tuning<R>::kThreads, Tuning<R>::kActiveBlocks)
 void reduce_kernel(const Parameters<Sources> task) {
-  fold_share<R, Alignment>(task.fold, task.sources, task.split, vendor::thread_index(),
-                           vendor::thread_count());
+  constexpr size_t kThreads = Tuning<R>::kThreads;
+  fold_share<R, Alignment>(task.fold, task.sources, task.split,
+                           vendor::block_index() * kThreads + vendor::index_in_block(),
+                           vendor::block_count() * kThreads);
 }
 }  // namespace SHEAF_VENDOR_NAMESPACE
 

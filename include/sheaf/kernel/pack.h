@@ -26,10 +26,10 @@ SHEAF_DEVICE void store_pack(uint8_t* address, const Pack& pack) {
 struct Aligned {
   static constexpr size_t kMargin = 0;  // how far a load reaches beyond its pack, on either side
 
-  SHEAF_DEVICE void fetch(const uint8_t* address) { pack = load_pack(address); }
-  SHEAF_DEVICE Pack get() const { return pack; }
+  SHEAF_DEVICE void fetch(const uint8_t* address) { words = vendor::load<vendor::Words>(address); }
+  SHEAF_DEVICE Pack get() const { return bit_cast<Pack>(vendor::pinned(words)); }
 
-  Pack pack;
+  vendor::Words words;
 };
 
 // Sources have any alignment: load the two aligned packs that hold the bytes, and shift. The next
@@ -40,19 +40,20 @@ struct Shifted {
   SHEAF_DEVICE void fetch(const uint8_t* address) {
     skew = reinterpret_cast<uintptr_t>(address) % kPackBytes;
     const uint8_t* aligned = address - skew;
-    low = load_pack(aligned);
+    lower.fetch(aligned);
     // With no skew this source may be the destination, whose next pack is another thread's.
-    high = skew != 0 ? load_pack(aligned + kPackBytes) : Pack{};
+    if (skew != 0) upper.fetch(aligned + kPackBytes);
   }
 
   SHEAF_DEVICE Pack get() const {
-    // Selects with constant indices, since a run-time index would put the words on the stack.
+    const Pack low = lower.get();
+    const Pack high = upper.get();
     uint32_t words[8] = {low.at[0],  low.at[1],  low.at[2],  low.at[3],
                          high.at[0], high.at[1], high.at[2], high.at[3]};
     SHEAF_UNROLL
-    for (int i = 0; i < 6; ++i) words[i] = (skew & 8) != 0 ? words[i + 2] : words[i];
+    for (int i = 0; i < 6; ++i) words[i] = choose((skew & 8) != 0, words[i + 2], words[i]);
     SHEAF_UNROLL
-    for (int i = 0; i < 5; ++i) words[i] = (skew & 4) != 0 ? words[i + 1] : words[i];
+    for (int i = 0; i < 5; ++i) words[i] = choose((skew & 4) != 0, words[i + 1], words[i]);
     Pack pack;
     SHEAF_UNROLL
     for (int i = 0; i < 4; ++i) {
@@ -61,8 +62,11 @@ struct Shifted {
     return pack;
   }
 
-  Pack low;
-  Pack high;
+  // Chooses between values. Between array elements, clang would choose an index, and then search.
+  static SHEAF_DEVICE uint32_t choose(bool first, uint32_t a, uint32_t b) { return first ? a : b; }
+
+  Aligned lower;
+  Aligned upper;  // with no skew, it has no effect
   uint32_t skew;
 };
 

@@ -160,6 +160,52 @@ CastCodec<T, WideSum<T>> codec_of(T, Avg, Signedness);
 template <class R>
 using CodecOf = decltype(codec_of(typename R::Element{}, typename R::Op{}, typename R::Kind{}));
 
+// ---- A GPU thread converts many lanes at once, and narrow floats two at a time. ----
+
+template <class Format>
+SHEAF_INLINE FloatPair to_floats(Format format, uint32_t bits) {
+  constexpr int kWidth = 8 * sizeof(Format);
+  return {to_float(format, bits & ((1U << kWidth) - 1)), to_float(format, bits >> kWidth)};
+}
+template <class Format>
+SHEAF_INLINE uint32_t from_floats(Format format, FloatPair pair) {
+  return from_float(format, pair.low) | from_float(format, pair.high) << 8 * sizeof(Format);
+}
+
+template <class Codec, class T, class Wide, size_t N>
+SHEAF_INLINE void widen_lanes(Codec, const T (&lanes)[N], Wide (&values)[N]) {
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; ++i) values[i] = Codec::widen(lanes[i]);
+}
+template <class Codec, class T, class Wide, size_t N>
+SHEAF_INLINE void narrow_lanes(Codec, const Wide (&values)[N], T (&lanes)[N]) {
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; ++i) lanes[i] = Codec::narrow(values[i]);
+}
+
+template <class T>
+using PairBits = std::conditional_t<sizeof(T) == 1, uint16_t, uint32_t>;
+
+template <class T, size_t N>
+SHEAF_INLINE void widen_lanes(NarrowCodec<T>, const T (&lanes)[N], float (&values)[N]) {
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; i += 2) {
+    PairBits<T> bits;
+    __builtin_memcpy(&bits, lanes + i, sizeof bits);
+    const FloatPair pair = to_floats(T{}, uint32_t{bits});
+    values[i] = pair.low;
+    values[i + 1] = pair.high;
+  }
+}
+template <class T, size_t N>
+SHEAF_INLINE void narrow_lanes(NarrowCodec<T>, const float (&values)[N], T (&lanes)[N]) {
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; i += 2) {
+    const auto bits = static_cast<PairBits<T>>(from_floats(T{}, {values[i], values[i + 1]}));
+    __builtin_memcpy(lanes + i, &bits, sizeof bits);
+  }
+}
+
 // Folds the element at `offset` bytes. Memory gives `read<T>(address)` and `write(address, value)`.
 template <class R, class Memory, class Sources>
 SHEAF_INLINE void fold_element(const Fold& fold, const Sources& sources, size_t offset) {

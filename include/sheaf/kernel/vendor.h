@@ -132,6 +132,10 @@ SHEAF_INLINE float to_float(Float16, uint32_t bits) {
   return __half2float(__ushort_as_half(static_cast<uint16_t>(bits)));
 }
 SHEAF_INLINE uint32_t from_float(Float16, float x) { return __half_as_ushort(__float2half_rn(x)); }
+SHEAF_INLINE uint32_t from_floats(Float16, FloatPair pair) {
+  const __half2_raw both = __floats2half2_rn(pair.low, pair.high);
+  return both.x | uint32_t{both.y} << 16;
+}
 #if __CUDA_ARCH__ >= 800
 SHEAF_INLINE float minimum(float a, float b) {
   asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
@@ -139,6 +143,10 @@ SHEAF_INLINE float minimum(float a, float b) {
 }
 SHEAF_INLINE uint32_t from_float(BFloat16, float x) {
   return __bfloat16_as_ushort(__float2bfloat16_rn(x));
+}
+SHEAF_INLINE uint32_t from_floats(BFloat16, FloatPair pair) {
+  const __nv_bfloat162_raw both = __floats2bfloat162_rn(pair.low, pair.high);
+  return both.x | uint32_t{both.y} << 16;
 }
 #endif
 #if __CUDA_ARCH__ >= 890
@@ -150,6 +158,19 @@ SHEAF_INLINE uint32_t from_float(Float8E4M3, float x) {
 }
 SHEAF_INLINE uint32_t from_float(Float8E5M2, float x) {
   return __nv_cvt_float_to_fp8(x, __NV_SATFINITE, __NV_E5M2);
+}
+SHEAF_INLINE FloatPair to_floats(__nv_fp8_interpretation_t format, uint32_t bits) {
+  const float2 both =
+      __half22float2(__nv_cvt_fp8x2_to_halfraw2(static_cast<uint16_t>(bits), format));
+  return {both.x, both.y};
+}
+SHEAF_INLINE FloatPair to_floats(Float8E4M3, uint32_t bits) { return to_floats(__NV_E4M3, bits); }
+SHEAF_INLINE FloatPair to_floats(Float8E5M2, uint32_t bits) { return to_floats(__NV_E5M2, bits); }
+SHEAF_INLINE uint32_t from_floats(Float8E4M3, FloatPair pair) {
+  return __nv_cvt_float2_to_fp8x2({pair.low, pair.high}, __NV_SATFINITE, __NV_E4M3);
+}
+SHEAF_INLINE uint32_t from_floats(Float8E5M2, FloatPair pair) {
+  return __nv_cvt_float2_to_fp8x2({pair.low, pair.high}, __NV_SATFINITE, __NV_E5M2);
 }
 #endif
 #endif
@@ -168,11 +189,14 @@ inline namespace SHEAF_VENDOR_NAMESPACE {
 constexpr const char* kName = "HIP";
 constexpr sheaf_backend_t kBackend = SHEAF_HIP;
 using DeviceProperties = hipDeviceProp_t;
-inline bool lacks_kernel(hipError_t error) {
-  return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidDeviceFunction;
+constexpr const char* kArchitectureOption = "--with-hip-arch";
+// Which of these it is depends on the release of ROCm.
+constexpr bool lacks_kernel(hipError_t error) {
+  return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidDeviceFunction ||
+         error == hipErrorInvalidKernelFile || error == hipErrorInvalidImage ||
+         error == hipErrorSharedObjectInitFailed;
 }
 constexpr hipDeviceAttribute_t kMultiprocessorCount = hipDeviceAttributeMultiprocessorCount;
-constexpr hipDeviceAttribute_t kClockKilohertz = hipDeviceAttributeClockRate;
 constexpr const char* kLaunchBlockingVariables[] = {"HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"};
 using Words = uint32_t __attribute__((ext_vector_type(4)));
 template <class T>
@@ -184,14 +208,15 @@ SHEAF_DEVICE auto* global(T* address) {
 constexpr const char* kName = "CUDA";
 constexpr sheaf_backend_t kBackend = SHEAF_CUDA;
 using DeviceProperties = cudaDeviceProp;
-// The last three are failures to make it from PTX.
-inline bool lacks_kernel(cudaError_t error) {
+constexpr const char* kArchitectureOption = "--with-cuda-arch";
+// The last four are failures to make it from PTX.
+constexpr bool lacks_kernel(cudaError_t error) {
   return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+         error == cudaErrorInvalidKernelImage || error == cudaErrorInvalidPtx ||
          error == cudaErrorJitCompilerNotFound || error == cudaErrorUnsupportedPtxVersion ||
          error == cudaErrorJitCompilationDisabled;
 }
 constexpr cudaDeviceAttr kMultiprocessorCount = cudaDevAttrMultiProcessorCount;
-constexpr cudaDeviceAttr kClockKilohertz = cudaDevAttrClockRate;
 constexpr const char* kLaunchBlockingVariables[] = {"CUDA_LAUNCH_BLOCKING"};
 using Words = uint4;
 template <class T>
@@ -209,6 +234,16 @@ SHEAF_DEVICE T load(const void* address) {
 template <class T>
 SHEAF_DEVICE void store(void* address, T value) {
   *global(static_cast<T*>(address)) = value;
+}
+
+// Makes AMD's compiler have the whole value in registers just here. Otherwise it may read a pointer
+// as late as it can, or take a load apart as early, and so wait between one load and the next.
+template <class T>
+SHEAF_DEVICE T pinned(T value) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
 }
 
 // The 32 bits of high:low that start at bit `shift`, which is below 32.
@@ -245,12 +280,13 @@ SHEAF_DEVICE size_t thread_count() { return size_t{gridDim.x} * blockDim.x; }
 
 // ---- Blocks whose threads work as a team ----
 
-constexpr unsigned kTeamThreads = 256;
+// How many threads to launch for a block that is tuned for so many.
+SHEAF_INLINE constexpr unsigned team_size(unsigned tuned) { return tuned; }
 
 SHEAF_DEVICE unsigned block_index() { return blockIdx.x; }
+SHEAF_DEVICE unsigned block_count() { return gridDim.x; }
 SHEAF_DEVICE unsigned index_in_block() { return threadIdx.x; }
 SHEAF_DEVICE void block_barrier() { __syncthreads(); }
-SHEAF_DEVICE uint64_t clock_ticks() { return static_cast<uint64_t>(clock64()); }
 
 // The block's own T, which is not constructed.
 template <class T>
@@ -259,11 +295,36 @@ SHEAF_DEVICE T& block_shared() {
   return reinterpret_cast<T&>(words);
 }
 
+// ---- The clock ----
+
+// AMD's wall clock, since RDNA3 counts cycles in 20 bits. An older HIP cannot tell its rate.
+#if defined(__HIP__) && HIP_VERSION >= 50500000
+constexpr hipDeviceAttribute_t kClockKilohertz = hipDeviceAttributeWallClockRate;
+SHEAF_DEVICE uint64_t clock_ticks() {
+#if !defined(__HIP_DEVICE_COMPILE__)
+  return 0;
+#elif __has_builtin(__builtin_amdgcn_s_memrealtime)
+  return __builtin_amdgcn_s_memrealtime();
+#else
+  constexpr unsigned kGetRealTime = 0x83;
+  return __builtin_amdgcn_s_sendmsg_rtnl(kGetRealTime);
+#endif
+}
+#elif defined(__HIP_DEVICE_COMPILE__) && !__has_builtin(__builtin_amdgcn_s_memtime)
+#error "To keep time on this GPU, Sheaf needs the headers of HIP 5.5 or later"
+#elif defined(__HIP__)
+constexpr hipDeviceAttribute_t kClockKilohertz = hipDeviceAttributeClockRate;
+SHEAF_DEVICE uint64_t clock_ticks() { return static_cast<uint64_t>(clock64()); }
+#else
+constexpr cudaDeviceAttr kClockKilohertz = cudaDevAttrClockRate;
+SHEAF_DEVICE uint64_t clock_ticks() { return static_cast<uint64_t>(clock64()); }
+#endif
+
 // ---- Mapped memory: words that the host and a running kernel share, at system scope ----
 //
 // `acquire` follows a `load_relaxed` of that word which saw what it was waiting for. `stays_fresh`
 // tells whether a running kernel, after an acquire, sees what others have written to a buffer, and
-// `allocate_fresh` gives device memory of that kind.
+// `allocate_fresh` asks for device memory of that kind, which not every AMD GPU has.
 
 #if defined(__HIP__)
 inline hipError_t forbids_resident_kernel(int* forbids, int device) {
@@ -321,6 +382,28 @@ SHEAF_DEVICE void acquire(const uint64_t*) {
 SHEAF_DEVICE void store_release(uint64_t* word, uint64_t value) {
   asm volatile("st.release.sys.global.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 }
+#endif
+
+// ---- Streams and events ----
+//
+// With `capture_spoils_events`, an event cannot be queried or waited for while the stream that it
+// was recorded on is under capture, even if the record came first. A query also ruins the capture.
+
+#if defined(__HIP__)
+inline bool has_queues_by_priority() { return true; }
+inline bool is_mps_client(int) { return false; }
+inline bool capture_spoils_events() { return true; }
+#else
+inline bool has_queues_by_priority() { return false; }
+// By number, since the attribute is newer than CUDA 12.0. A driver that lacks it gives an error.
+inline bool is_mps_client(int device) {
+  constexpr int kMpsEnabled = 133;
+  int enabled = 0;
+  return cudaDeviceGetAttribute(&enabled, static_cast<cudaDeviceAttr>(kMpsEnabled), device) ==
+             cudaSuccess &&
+         enabled != 0;
+}
+inline bool capture_spoils_events() { return false; }
 #endif
 
 // ---- Launching ----

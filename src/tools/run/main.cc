@@ -41,6 +41,8 @@ void request_gpu(const std::string& vendor) {
     misused("--gpu is '" + vendor + "'; the choices are cuda, rocm");
   }
   set_variable(is("cuda") ? "SHEAF_UCC_CUDA" : "SHEAF_UCC_ROCM", "yes");
+  // Under lazy loading, any kernel's first launch would wait for a gate, and stop our launches too.
+  if (is("cuda")) set_default("CUDA_MODULE_LOADING", "EAGER");
 }
 
 Options read_options(char** arguments) {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "self_test.h"
+
 static void print_devices(sheaf_backend_t backend) {
   const char* label = sheaf_backend_name(backend);
   int count = 0;
@@ -35,12 +37,16 @@ int main(int argc, char** argv) {
     printf("Sheaf %s\n", sheaf_version_string());
     return 0;
   }
+  if (argc == 2 && strcmp(argv[1], "--self-test") == 0) return run_self_test();
   if (argc > 1) {
     const int asked = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
-    if (!asked) fprintf(stderr, "sheaf_info: unknown argument '%s'\n", argv[1]);
+    if (!asked && argc > 2) fprintf(stderr, "sheaf_info: it takes one argument at most\n");
+    if (!asked && argc == 2) fprintf(stderr, "sheaf_info: unknown argument '%s'\n", argv[1]);
     fprintf(asked ? stdout : stderr,
-            "usage: sheaf_info [--version]\n"
-            "Prints Sheaf's version, instruction set, devices, types and operators.\n");
+            "usage: sheaf_info [--version | --self-test]\n"
+            "Prints Sheaf's version, instruction set, devices, types and operators.\n"
+            "  --self-test  compares every instruction set and GPU with the scalar code, and\n"
+            "               measures their bandwidth. The exit status is 1 if anything fails.\n");
     return asked ? 0 : 2;
   }
 
