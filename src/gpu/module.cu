@@ -73,7 +73,7 @@ char* message_buffer() { return gpu::host_services().message_buffer(); }
 extern "C" SHEAF_API const Backend* sheaf_module_backend(const HostServices* services) {
   if (services->version != SHEAF_VERSION) return nullptr;
   gpu::lent_services = services;
-  static const gpu::GpuBackend backend;
+  static const gpu::GpuBackend backend{};
   return &backend;
 }
 
