@@ -47,10 +47,6 @@ void must(sheaf_status_t status) {
   if (status != SHEAF_OK) die(kFailed, "%s", sheaf_last_error());
 }
 
-void must_for(const char* path, int succeeded) {
-  if (!succeeded) die(kFailed, "%s: %s", path, strerror(errno));
-}
-
 int choose(const char* option, const char* text, const char* (*name)(int)) {
   char choices[512] = "";
   for (int i = 0; name(i) != NULL; ++i) {

@@ -3,8 +3,10 @@
 #ifndef SHEAF_EXAMPLES_PROGRAM_H
 #define SHEAF_EXAMPLES_PROGRAM_H
 
+#include <errno.h>
 #include <sheaf/sheaf.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { kFailed = 1, kBadUsage = 2, kBufferBytes = 16 << 20 };
 
@@ -14,7 +16,9 @@ extern const char kProgram[];
 __attribute__((noreturn, format(printf, 2, 3))) void die(int status, const char* format, ...);
 void must(sheaf_status_t status);
 /* Dies with errno's message. */
-void must_for(const char* path, int succeeded);
+static inline void must_for(const char* path, int succeeded) {
+  if (!succeeded) die(kFailed, "%s: %s", path, strerror(errno));
+}
 
 /* The position of `text`, in any letter case, among the names. */
 int choose(const char* option, const char* text, const char* (*name)(int));
