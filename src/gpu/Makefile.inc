@@ -1,17 +1,18 @@
 # One source, built once per vendor: x.cu gives x.cuda.lo and x.hip.lo.
 # The slowest to build come first.
-gpu_sources = \
+gpu_kernel_sources = \
   src/gpu/team_kernels.cu \
   src/gpu/launch_listed.cu \
   src/gpu/launch_strided.cu \
   src/gpu/launch_long_list.cu \
   src/gpu/coding.cu \
+  src/gpu/gate_kernel.cu
+gpu_host_sources = \
   src/gpu/checkpoints.cu \
   src/gpu/custom.cu \
   src/gpu/engine.cu \
   src/gpu/event.cu \
   src/gpu/gate.cu \
-  src/gpu/gate_kernel.cu \
   src/gpu/launch.cu \
   src/gpu/mapped.cu \
   src/gpu/merger.cu \
@@ -22,12 +23,20 @@ gpu_sources = \
   src/gpu/runtime.cu \
   src/gpu/stream.cu \
   src/gpu/stream_pool.cu
+gpu_sources = $(gpu_kernel_sources) src/gpu/host_side.cu
+
+# The files with no kernel are compiled as one. Apart, each would spend seconds on the vendor's
+# headers, and again for every architecture.
+src/gpu/host_side.cu: $(gpu_host_sources)
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN)printf '#include "%s"\n' $(gpu_host_sources:src/%=%) >$@
+
 gpu_headers = src/gpu/checkpoints.h src/gpu/coding.h src/gpu/coding_kernel.h \
   src/gpu/custom.h src/gpu/engine.h src/gpu/event.h src/gpu/footprint.h src/gpu/host_services.h \
   src/gpu/gate.h src/gpu/gate_kernel.h src/gpu/kernels.h src/gpu/launch.h src/gpu/mapped.h \
   src/gpu/merger.h src/gpu/preload.h src/gpu/record.h src/gpu/resident.h src/gpu/runtime.h \
   src/gpu/queues.h src/gpu/stream.h src/gpu/stream_pool.h src/gpu/team_kernels.h
-EXTRA_DIST += $(gpu_sources) $(gpu_headers)
+EXTRA_DIST += $(gpu_kernel_sources) $(gpu_host_sources) $(gpu_headers)
 # Listed here, since hipcc takes the argument of -MT for an archive.
 gpu_prerequisites = config.h $(gpu_headers) include/sheaf/sheaf.h $(kernel_HEADERS) $(core_headers)
 
@@ -57,7 +66,7 @@ src/gpu/cuda.targets src/gpu/hip.targets: Makefile
 	@$(MKDIR_P) $(@D)
 	$(call gpu_announce,HIPCC)$(gpu_compile) $(hip_command) -c $< -o $@
 
-CLEANFILES += src/gpu/*.targets src/gpu/*.lo src/gpu/.libs/*.o
+CLEANFILES += src/gpu/host_side.cu src/gpu/*.targets src/gpu/*.lo src/gpu/.libs/*.o
 
 # The C++ compiler links each module, which a source that is never built tells automake.
 module_flags = -module -avoid-version -shared $(export_flags)
