@@ -20,12 +20,15 @@ include package/Makefile.inc
 include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
+include src/plugins/Makefile.inc
 include src/ucc/Makefile.inc
+include src/tools/run/Makefile.inc
 include src/mpi/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
+include test/open_mpi/Makefile.inc
 include test/trace/Makefile.inc
 include test/ucc/Makefile.inc
 include bench/Makefile.inc

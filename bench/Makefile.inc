@@ -73,7 +73,7 @@ endif
 CLEANFILES += bench/*.lo bench/.libs/*.o
 bench/variants.cuda.lo bench/variants.hip.lo bench/variants.sim.lo: bench/variants.h
 
-EXTRA_DIST += bench/collectives bench/report bench/variants.cu
+EXTRA_DIST += bench/collectives bench/open_mpi bench/open_mpi_calls.c bench/report bench/variants.cu
 if HAVE_UCC
 if HAVE_MPI
 noinst_PROGRAMS += bench/allreduce

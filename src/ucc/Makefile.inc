@@ -1,4 +1,4 @@
-# The components for UCC, which need none to build, and the program that puts them in place.
+# The components for UCC, which need none to build.
 componentdir = $(pkglibdir)/ucc
 component_map = $(top_srcdir)/src/ucc/component.map
 EXTRA_DIST += src/ucc/component.map
@@ -13,26 +13,22 @@ src_ucc_libcomponent_la_SOURCES = \
   src/ucc/layout.h \
   src/ucc/stock_task.cc src/ucc/stock_task.h \
   src/ucc/tasks.cc src/ucc/tasks.h
+src_ucc_libcomponent_la_CPPFLAGS = $(plugin_cppflags)
+src_ucc_libcomponent_la_LIBADD = src/plugins/libreport.la
+src_ucc_libgpu_la_CPPFLAGS = $(plugin_cppflags)
 src_ucc_libgpu_la_SOURCES = src/ucc/gpu.cc src/ucc/gpu.h
 
 component_LTLIBRARIES = libucc_ec_sheaf_cpu.la libucc_ec_sheaf_cuda.la libucc_ec_sheaf_rocm.la
 libucc_ec_sheaf_cpu_la_SOURCES = src/ucc/cpu.cc
 libucc_ec_sheaf_cpu_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-plt
+libucc_ec_sheaf_cpu_la_CPPFLAGS = $(plugin_cppflags)
 libucc_ec_sheaf_cpu_la_LIBADD = src/ucc/libcomponent.la libsheaf.la
 libucc_ec_sheaf_cpu_la_LDFLAGS = $(component_flags)
 libucc_ec_sheaf_cuda_la_SOURCES = src/ucc/cuda.cc
+libucc_ec_sheaf_cuda_la_CPPFLAGS = $(plugin_cppflags)
 libucc_ec_sheaf_cuda_la_LIBADD = src/ucc/libgpu.la $(libucc_ec_sheaf_cpu_la_LIBADD)
 libucc_ec_sheaf_cuda_la_LDFLAGS = $(component_flags)
 libucc_ec_sheaf_rocm_la_SOURCES = src/ucc/rocm.cc
+libucc_ec_sheaf_rocm_la_CPPFLAGS = $(plugin_cppflags)
 libucc_ec_sheaf_rocm_la_LIBADD = $(libucc_ec_sheaf_cuda_la_LIBADD)
 libucc_ec_sheaf_rocm_la_LDFLAGS = $(component_flags)
-
-# It finds the libraries relative to itself, so that an install can be moved.
-bin_PROGRAMS += sheaf_run
-sheaf_run_SOURCES = \
-  src/tools/run/find_ucc.cc src/tools/run/find_ucc.h \
-  src/tools/run/main.cc \
-  src/tools/run/open_mpi.cc src/tools/run/open_mpi.h \
-  src/tools/run/overlay.cc src/tools/run/overlay.h \
-  src/tools/run/system.cc src/tools/run/system.h
-sheaf_run_CPPFLAGS = $(AM_CPPFLAGS) '-DSHEAF_BINDIR="$(bindir)"' '-DSHEAF_LIBDIR="$(libdir)"'

@@ -1,10 +1,6 @@
 #include "component.h"
 
-#include <unistd.h>
-
-#include <cinttypes>
 #include <cstdio>
-#include <cstdlib>
 #include <stdexcept>
 
 #include "host.h"
@@ -16,66 +12,47 @@ namespace {
 const char* unknown_layout = nullptr;
 const ExecutorCalls* stock = nullptr;
 
-// In one write, so that the lines of many ranks do not mix.
-void say(const char* text) {
-  char who[32];
-  std::snprintf(who, sizeof who, "process %d", getpid());
-  for (const char* variable : {"SLURM_PROCID", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"}) {
-    if (const char* rank = secure_getenv(variable)) std::snprintf(who, sizeof who, "rank %s", rank);
-  }
-  std::fprintf(stderr, "sheaf: %s: %s: %s\n", who, kIdentity.stock_name, text);
-}
+using plugins::Choice;
+using plugins::read_choice;
 
-enum class Wish { kAuto, kYes, kNo };
+bool wants_report = false;
 
-Wish read_wish(const char* variable) {
-  const char* given = secure_getenv(variable);
-  std::string value = given != nullptr ? given : "";
-  for (char& letter : value) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  if (value.empty() || value == "auto") return Wish::kAuto;
-  if (value == "yes") return Wish::kYes;
-  if (value == "no") return Wish::kNo;
-  throw std::runtime_error(std::string(variable) + " is \"" + given +
-                           "\"; the choices are auto, yes, no");
-}
+void say(const char* text) { plugins::say(kIdentity.route, text); }
 
 struct Objection {
   std::string reason;    // empty if there is none
-  bool is_news = false;  // worth telling a user who did not ask
+  bool is_news = false;  // worth telling the user
 };
 
 Objection find_objection() {
-  tally.is_kept = read_wish("SHEAF_UCC_REPORT") == Wish::kYes;
-  const Wish wish = read_wish(kIdentity.setting);
+  wants_report = read_choice("SHEAF_REPORT") == Choice::kYes ||
+                 read_choice("SHEAF_UCC_REPORT") == Choice::kYes;
+  const Choice choice = read_choice(kIdentity.setting);
   const std::string setting = kIdentity.setting;
-  if (wish == Wish::kNo) return {setting + " is no"};
-  if (wish == Wish::kAuto && !kIdentity.passed_on_hardware) {
-    return {"Sheaf's has not run on hardware, so it needs " + setting + "=yes"};
-  }
+  if (choice == Choice::kNo) return {setting + " is no", wants_report};
+  // A component that has not run on hardware waits to be asked, in silence.
+  if (choice == Choice::kAuto && !kIdentity.passed_on_hardware) return {"nobody asked for it"};
   if (std::string why = why_release_is_unknown(); !why.empty()) return {why, true};
   if (unknown_layout != nullptr) return {unknown_layout, true};
   const char* isa = nullptr;
   if (sheaf_cpu_isa(&isa) != SHEAF_OK) return {sheaf_last_error(), true};
   int devices = 0;
   if (sheaf_device_count(kIdentity.backend, &devices) != SHEAF_OK) {
-    return {sheaf_last_error(), wish == Wish::kYes};
+    return {sheaf_last_error(), choice == Choice::kYes};
   }
   stock = find_stock(kIdentity.stock_name);
   return {};
 }
-
-// The process whose tasks are being counted. A child of fork has nothing to report.
-pid_t counting_process = 0;
 
 bool takes_over() {
   char text[1024];
   try {
     const Objection objection = find_objection();
     if (objection.reason.empty()) {
-      if (tally.is_kept) counting_process = getpid();
+      if (wants_report) tally.start();
       return true;
     }
-    if (!objection.is_news && !tally.is_kept) return false;
+    if (!objection.is_news) return false;
     std::snprintf(text, sizeof text, "left to UCC's own component: %s", objection.reason.c_str());
   } catch (const std::exception& error) {
     std::snprintf(text, sizeof text, "left to UCC's own component: %s", error.what());
@@ -101,13 +78,7 @@ Status describe(Attributes* attributes) {
 }
 
 // At exit, since some releases of Open MPI never finalise UCC, and others do it more than once.
-[[gnu::destructor]] void report() {
-  if (counting_process != getpid()) return;
-  char text[128];
-  std::snprintf(text, sizeof text, "Sheaf ran %" PRIu64 " tasks, and passed %" PRIu64 " to UCC",
-                tally.by_sheaf.load(), tally.by_stock.load());
-  say(text);
-}
+[[gnu::destructor]] void report() { tally.report(kIdentity.route, "UCC"); }
 
 Status finalize() {
   close_resources();
@@ -116,7 +87,7 @@ Status finalize() {
 
 }  // namespace
 
-Tally tally;
+plugins::Tally tally;
 
 void publish(const EventCalls& event, const ExecutorCalls& executor, Component* component) {
   // One empty field ends the table of UCC's settings, whatever size UCX gives a field.

@@ -6,12 +6,14 @@
 #include <atomic>
 
 #include "layout.h"
+#include "report.h"
 
 namespace sheaf::ucc {
 
 struct Identity {
   const char* name;        // as UCC knows this component
   const char* stock_name;  // the one that it shadows
+  const char* route;       // as messages name it
   const char* setting;     // the variable that asks for it, or turns it off
   EngineType type;
   sheaf_backend_t backend;
@@ -28,17 +30,7 @@ void publish(const EventCalls& event, const ExecutorCalls& executor, Component* 
 // The component that ours shadows, or nullptr.
 const ExecutorCalls* stock_calls();
 
-// Tasks are counted only for a report.
-struct Tally {
-  void add(std::atomic<uint64_t>& count) const {
-    if (is_kept) count.fetch_add(1, std::memory_order_relaxed);
-  }
-
-  bool is_kept = false;
-  std::atomic<uint64_t> by_sheaf{0};
-  std::atomic<uint64_t> by_stock{0};
-};
-extern Tally tally;
+extern plugins::Tally tally;
 
 // UCC shows only a status, so the cause of a process's first failure is printed.
 [[gnu::cold]] Status explain(Status status, const char* what, const char* cause);

@@ -77,10 +77,11 @@ Status destroy(Executor* executor) {
   return kOk;
 }
 
+// `refused` is what Sheaf has answered, or SHEAF_OK if it was not asked.
 [[gnu::cold, gnu::noinline]] Status run_on_stock(const TaskArguments& arguments,
                                                  sheaf_status_t refused) {
   StockTask task;
-  Status status = task.post(arguments, refused);
+  Status status = refused == SHEAF_OK ? task.post(arguments) : task.post(arguments, refused);
   if (status != kOk) return status;
   do {
     status = task.test();
@@ -90,9 +91,13 @@ Status destroy(Executor* executor) {
 
 Status post_task(Executor* executor, const TaskArguments* arguments, Task** task) {
   *task = &own(executor).done;
+  // UCC's own is C's product, which gives an infinity where Sheaf's formula would give NaNs.
+  if (is_complex_product(*arguments) && stock_calls() != nullptr) {
+    return own(executor).failure.note(run_on_stock(*arguments, SHEAF_OK));
+  }
   const sheaf_status_t status = post(nullptr, *arguments);
   if (status != SHEAF_OK) return own(executor).failure.note(run_on_stock(*arguments, status));
-  tally.add(tally.by_sheaf);
+  if (tally.is_kept()) tally.add_own(bytes_written(*arguments));
   return kOk;
 }
 
@@ -105,7 +110,8 @@ Status release(Task*) { return kOk; }
 
 }  // namespace
 
-const Identity kIdentity = {"sheaf cpu ec", "cpu", "SHEAF_UCC_CPU", kCpuThread, SHEAF_CPU, true};
+const Identity kIdentity = {"sheaf cpu ec", "cpu",     "UCC cpu", "SHEAF_UCC_CPU",
+                            kCpuThread,     SHEAF_CPU, true};
 
 void close_resources() {}
 

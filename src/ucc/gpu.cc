@@ -149,7 +149,7 @@ Status hand_over(const GpuExecutor& self, const TaskArguments& arguments, GpuTas
   if (self.stock.get() != nullptr) return task->stock.post(arguments, self.stock);
   const sheaf_status_t answer = post(self.shared, arguments);
   if (answer != SHEAF_OK) return task->stock.post(arguments, answer);
-  tally.add(tally.by_sheaf);
+  if (tally.is_kept()) tally.add_own(bytes_written(arguments));
   return checked(sheaf_mark(self.shared, &task->ticket), "a task");
 }
 

@@ -10,7 +10,7 @@ namespace sheaf::ucc {
 namespace {
 
 constexpr unsigned kOldestMinor = 3;
-constexpr unsigned kNewestMinor = 9;
+constexpr unsigned kNewestMinor = 10;
 
 // The handle is kept, so that the symbol outlives whatever UCC unloads.
 void* find_loaded(const std::string& library, const std::string& symbol) {

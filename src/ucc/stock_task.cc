@@ -38,12 +38,15 @@ Status StockTask::post(const TaskArguments& arguments, sheaf_status_t refused) {
   if (!is_argument || !is_beyond_sheaf(arguments)) {
     return explain(to_ucc(refused), "a task", refusal(arguments));
   }
-  const ExecutorParams params{ExecutorParams::kHasType, kIdentity.type, 0};
-  Status status = stock_calls() != nullptr ? own_executor_.start(params, nullptr) : kNotSupported;
-  if (status == kOk) status = post(arguments, own_executor_);
+  const Status status = stock_calls() != nullptr ? post(arguments) : kNotSupported;
   if (status == kOk) return kOk;
   return explain(status, "a task",
                  "neither Sheaf nor UCC's own component takes its type, operator and alignment");
+}
+
+Status StockTask::post(const TaskArguments& arguments) {
+  const Status status = own_executor_.start({ExecutorParams::kHasType, kIdentity.type, 0}, nullptr);
+  return status == kOk ? post(arguments, own_executor_) : status;
 }
 
 Status StockTask::post(const TaskArguments& arguments, const StockExecutor& executor) {
@@ -51,7 +54,7 @@ Status StockTask::post(const TaskArguments& arguments, const StockExecutor& exec
   const Status status = stock_calls()->post(executor.get(), &arguments, &task);
   if (status != kOk) return status;
   task_ = task;
-  tally.add(tally.by_stock);
+  tally.add_passed();
   return kOk;
 }
 

@@ -34,6 +34,8 @@ class StockTask {
 
   // `refused` is what Sheaf has just answered. A task that is simply wrong is not passed on.
   Status post(const TaskArguments& arguments, sheaf_status_t refused);
+  // For a task that Sheaf was not offered.
+  Status post(const TaskArguments& arguments);
   // For a collective that was passed on whole.
   Status post(const TaskArguments& arguments, const StockExecutor& executor);
   bool is_posted() const { return task_ != nullptr; }

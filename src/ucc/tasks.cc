@@ -1,5 +1,7 @@
 #include "tasks.h"
 
+#include <numeric>
+
 namespace sheaf::ucc {
 namespace {
 
@@ -59,6 +61,25 @@ sheaf_status_t post_other(sheaf_executor_t* ex, const TaskArguments& task) {
   if (task.kind == kCopy) return sheaf_copy(ex, task.copy.dst, task.copy.src, task.copy.bytes);
   if (!is_well_formed(task)) return SHEAF_ERR_INVALID_ARG;
   return task.kind == kReducePairs ? post_pairs(ex, task.pairs) : post_copies(ex, task.copies);
+}
+
+size_t bytes_written(const TaskArguments& task) {
+  const auto size = [](Type type) { return sheaf_dtype_size(to_sheaf(type)); };
+  const auto sum = [](const size_t* values, size_t n) {
+    return std::accumulate(values, values + n, size_t{0});
+  };
+  switch (task.kind) {
+    case kReduce:
+      return task.reduce.count * size(task.reduce.type);
+    case kReduceStrided:
+      return task.strided.count * size(task.strided.type);
+    case kReducePairs:
+      return sum(task.pairs.counts, task.pairs.n_pairs) * size(task.pairs.type);
+    case kCopyMany:
+      return sum(task.copies.bytes, task.copies.n_copies);
+    default:
+      return task.copy.bytes;
+  }
 }
 
 bool is_beyond_sheaf(const TaskArguments& task) {

@@ -42,6 +42,20 @@ inline const void* const* sources_of(const TaskArguments& task) {
   return (task.flags & kHasLongList) != 0 ? task.reduce.long_list : task.reduce.sources;
 }
 
+inline bool is_complex_product(const TaskArguments& task) {
+  const auto is = [](Type type, Operator op, size_t n_sources) {
+    return to_sheaf(op) == SHEAF_PROD && n_sources > 1 &&
+           (to_sheaf(type) == SHEAF_COMPLEX64 || to_sheaf(type) == SHEAF_COMPLEX128);
+  };
+  if (task.kind == kReduceStrided)
+    return is(task.strided.type, task.strided.op, task.strided.n_rest + 1);
+  return task.kind == kReduce && has_all_sources(task) &&
+         is(task.reduce.type, task.reduce.op, task.reduce.n_sources);
+}
+
+// For a task that Sheaf has taken.
+size_t bytes_written(const TaskArguments& task);
+
 sheaf_status_t post_other(sheaf_executor_t* ex, const TaskArguments& task);
 
 // Sheaf checks the arguments, and a task that it refuses has written nothing.

@@ -151,8 +151,18 @@ void check_types() {
   check_integer<uint64_t>("uint64", MPI_UINT64_T);
   check_real<float>("float", MPI_FLOAT);
   check_real<double>("double", MPI_DOUBLE);
+  check<std::complex<float>>(
+      {"float complex", MPI_C_FLOAT_COMPLEX, MPI_SUM, small_complex<float>, std::plus<>()});
+  check<std::complex<double>>(
+      {"double complex", MPI_C_DOUBLE_COMPLEX, MPI_SUM, small_complex<double>, std::plus<>()});
+}
+
+void check_complex_products() {
   check_arithmetic("float complex", MPI_C_FLOAT_COMPLEX, small_complex<float>);
   check_arithmetic("double complex", MPI_C_DOUBLE_COMPLEX, small_complex<double>);
+  using Complex = std::complex<double>;
+  const auto input = [](int r, int) { return r == 0 ? Complex(INFINITY, INFINITY) : Complex(1); };
+  check<Complex>({"an infinity", MPI_C_DOUBLE_COMPLEX, MPI_PROD, input, std::multiplies<>()});
 }
 
 void check_long_double() {
@@ -190,6 +200,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   takes_turns = ranks > 2;
   const std::map<std::string, void (*)()> checks = {{"types", check_types},
                                                     {"long_double", check_long_double},
+                                                    {"complex_products", check_complex_products},
                                                     {"float16", check_float16<5>},
                                                     {"float16_large", check_float16<30001>},
                                                     {"nan", check_nan}};

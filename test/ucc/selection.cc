@@ -16,7 +16,7 @@ std::string refusal_of(const Loaded& component, size_t offset = kSinceUcx115) {
 
 TEST(Selection, BothLayoutsOfEveryKnownRelease) {
   for (const size_t offset : {kBeforeUcx115, kSinceUcx115}) {
-    for (unsigned minor = 3; minor <= 9; ++minor) {
+    for (unsigned minor = 3; minor <= 10; ++minor) {
       mock_ucc::reset(offset, 1, minor);
       const Loaded cpu("cpu");
       EXPECT_EQ(printed_by([&] { EXPECT_EQ(cpu.calls(offset).init(nullptr), 0); }), "");
@@ -40,7 +40,7 @@ TEST(Selection, EachHasItsOwnNameAndType) {
 }
 
 TEST(Selection, AnUnknownReleaseIsLeftToStock) {
-  for (const auto& [major, minor] : {std::pair{1U, 2U}, {1U, 10U}, {2U, 5U}}) {
+  for (const auto& [major, minor] : {std::pair{1U, 2U}, {1U, 11U}, {2U, 5U}}) {
     mock_ucc::reset(kSinceUcx115, major, minor);
     EXPECT_TRUE(says_once(refusal_of(Loaded("cpu")),
                           "this is UCC " + std::to_string(major) + "." + std::to_string(minor)));
@@ -85,8 +85,8 @@ TEST(Selection, AGpuComponentWaitsToBeAsked) {
   EXPECT_EQ(refusal_of(Loaded("cuda")), "");
   EXPECT_EQ(refusal_of(Loaded("rocm")), "");
   const ScopedSetting report("SHEAF_UCC_REPORT", "yes");
-  EXPECT_TRUE(says_once(refusal_of(Loaded("cuda")), "needs SHEAF_UCC_CUDA=yes"));
-  EXPECT_TRUE(says_once(refusal_of(Loaded("rocm")), "needs SHEAF_UCC_ROCM=yes"));
+  EXPECT_EQ(refusal_of(Loaded("cuda")), "");
+  EXPECT_EQ(refusal_of(Loaded("rocm")), "");
 }
 
 TEST(Selection, AMissingDeviceIsExplainedToWhoeverAsked) {

@@ -66,12 +66,15 @@ TEST_P(OnComponent, EveryTypeAndOperatorInBothLayouts) {
         if (op == kUccAverage && layout == Layout::kStrided) trial.alpha = 1.0 / 3;
         uint8_t* base = upload(trial.image.data(), trial.image.size());
         ASSERT_EQ(run(describe(trial, base, type, op, &list)), 0);
-        ASSERT_TRUE(trial.matches(download(), trial.expected()));
+        // On the CPU, a complex product is stock's, and the mock writes nothing.
+        const bool is_stocks = backend_ == SHEAF_CPU && dtype >= SHEAF_COMPLEX64 &&
+                               sheaf_op == SHEAF_PROD && trial.sources.size() > 1;
+        ASSERT_EQ(mock_ucc::tasks_taken.exchange(0), is_stocks ? 1 : 0);
+        ASSERT_TRUE(trial.matches(download(), is_stocks ? trial.image : trial.expected()));
       }
     }
   }
   EXPECT_EQ(calls().stop(executor_), 0);
-  EXPECT_EQ(mock_ucc::tasks_taken, 0);
 }
 
 TEST_P(OnComponent, AnAverageIsDividedOnce) {

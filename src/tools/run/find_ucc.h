@@ -1,13 +1,15 @@
-// Each of these gives the folder that holds libucc.so.1 and its `ucc` folder, or throws.
+// Which UCC a command will use. Each call gives the folder of its library.
 #pragma once
 
-#include "system.h"
+#include "find_mpi.h"
 
 namespace sheaf::run {
 
 constexpr const char* kUccLibrary = "libucc.so.1";
 
+// Throws if there is none.
 Path find_ucc_under(const Path& prefix);
-Path find_ucc_for(const Path& program);
+// Empty if there is none.
+Path find_ucc_for(const Path& program, const Libraries& linked, const Mpi& mpi);
 
 }  // namespace sheaf::run

@@ -1,4 +1,4 @@
-// sheaf_run: becomes a command, with Sheaf's components in the UCC that it loads.
+// sheaf_run: becomes a command, with Sheaf's components in the Open MPI and the UCC that it loads.
 #include <strings.h>
 #include <unistd.h>
 
@@ -6,8 +6,12 @@
 #include <stdexcept>
 
 #include "find_ucc.h"
+#include "mpich.h"
 #include "open_mpi.h"
 #include "overlay.h"
+#include "own_files.h"
+#include "preload.h"
+#include "silence.h"
 
 namespace sheaf::run {
 namespace {
@@ -16,18 +20,23 @@ namespace {
 enum { kOwnFailure = 125, kCannotRun = 126, kNotFound = 127 };
 
 constexpr char kHelp[] =
-    "usage: sheaf_run [--ucc PREFIX] [--report] [--gpu cuda|rocm] -- COMMAND...\n"
-    "Runs a command with Sheaf doing UCC's reductions. Start it once for each rank:\n"
+    "usage: sheaf_run [--report] [--use-ucc] [--ucc PREFIX] [--gpu cuda|rocm] -- COMMAND...\n"
+    "Runs a command with Sheaf doing the arithmetic of its reductions, under Open MPI or UCC.\n"
+    "Start it once for each rank:\n"
     "  mpirun -np 4 sheaf_run -- ./app\n"
-    "  --ucc PREFIX  use this UCC, and not the one that the command would load\n"
-    "  --report      as each process exits, print how many tasks Sheaf ran\n"
-    "  --gpu VENDOR  use Sheaf on those GPUs too, where it has not been tested on hardware\n"
+    "  --report      as each process exits, print what Sheaf ran\n"
+    "By default no algorithm changes. Each of these makes MPI give its reductions to UCC:\n"
+    "  --use-ucc     the UCC that the command would load\n"
+    "  --ucc PREFIX  that UCC\n"
+    "  --gpu VENDOR  with Sheaf on those GPUs too, where it has not been tested on hardware\n"
     "The exit status is the command's; or 125 if sheaf_run fails, 126 if the command cannot\n"
     "run, and 127 if it is not found.\n";
 
 struct Options {
   Path prefix;
   bool wants_help = false;
+  bool wants_ucc = false;
+  bool wants_report = false;
   char** command = nullptr;
 };
 
@@ -59,12 +68,15 @@ Options read_options(char** arguments) {
     if (word == "--") break;
     if (word == "--help" || word == "-h") return {{}, true};
     if (word == "--report") {
-      set_variable("SHEAF_UCC_REPORT", "yes");
-    } else if (name == "--ucc") {
+      options.wants_report = true;
+      continue;
+    }
+    options.wants_ucc = true;
+    if (name == "--ucc") {
       options.prefix = value();
     } else if (name == "--gpu") {
       request_gpu(value());
-    } else {
+    } else if (word != "--use-ucc") {
       misused("unknown option '" + word + "'");
     }
   }
@@ -73,30 +85,60 @@ Options read_options(char** arguments) {
   return options;
 }
 
-// It takes the place of any other UCC, and comes after the rest, of which some must be first. So
-// must AddressSanitizer.
-void preload(const Path& library, const std::map<std::string, Path>& linked) {
-  std::string list;
-  for (const auto& entry : linked) {
-    if (entry.first.rfind("libasan.so", 0) == 0) list += entry.first + ":";
+// Its host would pass over such a component in silence.
+void check_loads(const Path& component) {
+  const std::string lacks = what_is_missing_for(component);
+  if (!lacks.empty()) throw std::runtime_error("Sheaf's component does not load there: " + lacks);
+}
+
+std::string why_no_ucc(const Path& program, const Mpi& mpi) {
+  if (mpi.is_linked)
+    return program.string() + " uses " + mpi.library.string() +
+           ", which was built without it. If it loads one itself, give --ucc";
+  return program.string() + " does not link " + kUccLibrary +
+         ", and the loader knows of none; give --ucc PREFIX";
+}
+
+void serve_ucc(const Options& options, const Path& program, const Libraries& linked,
+               const Mpi& mpi) {
+  const Path ucc =
+      options.prefix.empty() ? find_ucc_for(program, linked, mpi) : find_ucc_under(options.prefix);
+  if (ucc.empty() && options.wants_ucc)
+    throw std::runtime_error("no UCC was found: " + why_no_ucc(program, mpi));
+  if (ucc.empty() && mpi.is_open_mpi()) return;
+  if (ucc.empty()) {
+    throw std::runtime_error(
+        "there is nothing for Sheaf to serve, since it needs Open MPI or UCC, and no UCC was "
+        "found: " +
+        why_no_ucc(program, mpi));
   }
-  for (const std::string& other : split(variable("LD_PRELOAD"), " :")) {
-    if (Path(other).filename().native().rfind("libucc.so", 0) != 0) list += other + ":";
-  }
-  set_variable("LD_PRELOAD", list + library.native());
+  const Path overlay = make_overlay(ucc);
+  check_loads(overlay / "ucc/libucc_ec_sheaf_cpu.so");
+  preload_ucc(overlay, linked);
+  if (!options.wants_ucc) return;
+  turn_on_ucc_in_open_mpi();
+  // An MPICH that lacks UCC would only lose its device's collectives.
+  if (!mpi.is_open_mpi() &&
+      (mpi.library.empty() || libraries_of(mpi.library).count(kUccLibrary) != 0))
+    turn_on_ucc_in_mpich();
 }
 
 void prepare(const Options& options, const Path& program) {
-  const Path ucc = options.prefix.empty() ? find_ucc_for(program) : find_ucc_under(options.prefix);
-  const Path overlay = make_overlay(ucc);
-  // UCC would pass over such a component in silence.
-  const std::string lacks = what_is_missing_for(overlay / "ucc/libucc_ec_sheaf_cpu.so");
-  if (!lacks.empty()) throw std::runtime_error("Sheaf's component does not load there: " + lacks);
-  const std::map<std::string, Path> linked = libraries_of(program);
-  // UCX catches SIGHUP once it is loaded, which must not change a program that would not load it.
-  if (linked.count("libucs.so.0") == 0) set_default("UCX_DEBUG_SIGNO", "0");
-  preload(overlay / kUccLibrary, linked);
-  turn_on_ucc_collectives();
+  const Libraries linked = libraries_of(program);
+  const Mpi mpi = find_mpi_for(program, linked);
+  // A script may load an Open MPI that was not found, and no other library reads the option.
+  if (mpi.is_open_mpi() || !mpi.is_linked)
+    add_component_folder(mpi.library, own_folders().open_mpi);
+  if (mpi.is_open_mpi()) check_loads(own_folders().open_mpi / "mca_op_sheaf.so");
+  try {
+    serve_ucc(options, program, linked, mpi);
+  } catch (const std::exception& error) {
+    if (options.wants_ucc || !mpi.is_open_mpi()) throw;
+    std::fprintf(stderr, "sheaf_run: only Open MPI is served, and not UCC: %s\n", error.what());
+  }
+  if (!options.wants_report) return;
+  set_variable("SHEAF_REPORT", "yes");
+  report_silence();
 }
 
 int run(char** arguments) {

@@ -1,8 +1,14 @@
+// Open MPI's options. What the user has set always stands.
 #pragma once
+
+#include "system.h"
 
 namespace sheaf::run {
 
-// Makes Open MPI prefer its UCC collectives, except through options that the user has set.
-void turn_on_ucc_collectives();
+// Adds a folder to those where the Open MPI of that library looks for components.
+void add_component_folder(const Path& libmpi, const Path& folder);
+
+// Makes Open MPI give its reductions to UCC.
+void turn_on_ucc_in_open_mpi();
 
 }  // namespace sheaf::run

@@ -6,6 +6,8 @@
 
 namespace sheaf::run {
 
+constexpr const char* kRestoreLibrary = "libsheaf_restore.so";
+
 // Gives the overlay's counterpart of `ucc_folder`. Any number of processes may do this at once.
 Path make_overlay(const Path& ucc_folder);
 

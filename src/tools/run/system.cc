@@ -47,6 +47,8 @@ std::string loader_listing(const Path& file, const std::string& preload) {
 
 }  // namespace
 
+bool is_set(const std::string& name) { return std::getenv(name.c_str()) != nullptr; }
+
 std::string variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value != nullptr ? value : "";
@@ -57,7 +59,7 @@ void set_variable(const std::string& name, const std::string& value) {
 }
 
 void set_default(const std::string& name, const std::string& value) {
-  if (std::getenv(name.c_str()) == nullptr) set_variable(name, value);
+  if (!is_set(name)) set_variable(name, value);
 }
 
 std::vector<std::string> split(const std::string& list, const char* separators) {
@@ -79,6 +81,17 @@ Path real_folder(const Path& path) {
   return canonical(path, ignored).parent_path();
 }
 
+Path find_library_under(const Path& prefix, const std::string& name) {
+  for (const char* folder : {"lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"}) {
+    if (is_file(prefix / folder / name)) return prefix / folder / name;
+  }
+  return {};
+}
+
+void fail_to_make(const Path& path) {
+  throw std::system_error(errno, std::system_category(), "cannot make " + path.string());
+}
+
 Path find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return is_file(name) ? name : "";
   const char* given = std::getenv("PATH");
@@ -92,9 +105,9 @@ Path find_program(const std::string& name) {
   return {};
 }
 
-std::map<std::string, Path> libraries_of(const Path& file, const std::string& preload) {
+Libraries libraries_of(const Path& file, const std::string& preload) {
   std::error_code ignored;
-  std::map<std::string, Path> libraries;
+  Libraries libraries;
   // Each line is "\tNAME => PATH (ADDRESS)", or "\tPATH (ADDRESS)".
   for (std::string line : split(loader_listing(canonical(file, ignored), preload), "\t\n")) {
     const size_t address = line.rfind(" (0x");

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "system.h"
+
+namespace sheaf::run {
+
+// Makes a command that links those libraries load the overlay's UCC in the place of any other.
+void preload_ucc(const Path& overlay, const Libraries& linked);
+
+}  // namespace sheaf::run
