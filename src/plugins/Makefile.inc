@@ -11,7 +11,8 @@ mca_op_sheaf_la_SOURCES = \
   src/plugins/open_mpi/handlers.cc src/plugins/open_mpi/handlers.h \
   src/plugins/open_mpi/host.cc src/plugins/open_mpi/host.h \
   src/plugins/open_mpi/layout.h \
-  src/plugins/open_mpi/pairs.cc src/plugins/open_mpi/pairs.h
+  src/plugins/open_mpi/pairs.cc src/plugins/open_mpi/pairs.h \
+  src/plugins/open_mpi/short_steps.h
 mca_op_sheaf_la_CPPFLAGS = $(plugin_cppflags)
 mca_op_sheaf_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-plt
 mca_op_sheaf_la_LIBADD = src/plugins/libreport.la libsheaf.la

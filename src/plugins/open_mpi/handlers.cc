@@ -3,10 +3,10 @@
 #include "handlers.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <functional>
 #include <utility>
+
+#include "short_steps.h"
 
 namespace sheaf::open_mpi {
 namespace {
@@ -15,23 +15,7 @@ namespace {
 constexpr int kFew = 8;
 constexpr int kFewBytes = 32;
 
-using Bytes = uint8_t __attribute__((vector_size(16)));
-using Shorts = uint16_t __attribute__((vector_size(16)));
-
 OwnModule& own(Module* module) { return *static_cast<OwnModule*>(module); }
-
-// Neither needs the buffer to be aligned.
-template <class T>
-T load(const void* buffer, size_t index) {
-  T value;
-  std::memcpy(&value, static_cast<const char*>(buffer) + index * sizeof value, sizeof value);
-  return value;
-}
-
-template <class T>
-void store(void* buffer, size_t index, T value) {
-  std::memcpy(static_cast<char*>(buffer) + index * sizeof value, &value, sizeof value);
-}
 
 // Sheaf always rounds to nearest and keeps subnormals, while Open MPI does as the thread has
 // chosen.
@@ -73,17 +57,12 @@ void integers(const void* in, void* inout, int* count, Datatype** type, Module* 
   on_sheaf<kType>(in, inout, count, type, module);
 }
 
-// By default Open MPI adds 16 bytes at once here, so its plain loop would be a loss.
-template <sheaf_dtype_t kType, class T, class Vector>
-void narrow_sum(const void* in, void* inout, int* count, Datatype** type, Module* module) {
-  constexpr size_t kLanes = sizeof(Vector) / sizeof(T);
-  const size_t n = *count;
-  if (n > 8 * kLanes) return on_sheaf<kType>(in, inout, count, type, module);
-  for (size_t i = 0; i < n / kLanes; ++i)
-    store<Vector>(inout, i, load<Vector>(in, i) + load<Vector>(inout, i));
-  for (size_t i = n - n % kLanes; i < n; ++i)
-    store<T>(inout, i, load<T>(in, i) + load<T>(inout, i));
-  tally.add_own(n * sizeof(T));
+// Where a minimum or maximum is refused, Sheaf can start over: taking one twice changes nothing.
+template <sheaf_dtype_t kType, class T, class Step>
+void short_or_on_sheaf(const void* in, void* inout, int* count, Datatype** type, Module* module) {
+  const size_t bytes = *count * sizeof(T);
+  if (bytes <= kShortBytes && short_step<Step, T>(in, inout, bytes)) return tally.add_own(bytes);
+  on_sheaf<kType>(in, inout, count, type, module);
 }
 
 void unsigned_or_offset(const void* in, void* inout, int* count, Datatype** type, Module* module) {
@@ -99,27 +78,10 @@ void rounding(const void* in, void* inout, int* count, Datatype** type, Module* 
   kOnSheaf(in, inout, count, type, module);
 }
 
-// Minima and maxima of a few elements, until a NaN or two zeros. Sheaf can then
-// start over, since taking a minimum twice changes nothing.
-template <sheaf_dtype_t kType, class T, class Precedes>
-void ordering(const void* in, void* inout, int* count, Datatype** type, Module* module) {
-  const int n = *count;
-  if (n > kFew) return on_sheaf<kType>(in, inout, count, type, module);
-  for (int i = 0; i < n; ++i) {
-    const T a = load<T>(in, i);
-    const T b = load<T>(inout, i);
-    if (a == b ? a == 0 : __builtin_isunordered(a, b))
-      return on_sheaf<kType>(in, inout, count, type, module);
-    // As bytes, since an instruction for the minimum may flush a subnormal.
-    store(inout, i, load<std::array<char, sizeof a>>(Precedes{}(a, b) ? in : inout, i));
-  }
-  tally.add_own(n * sizeof(T));
-}
-
 template <sheaf_dtype_t kType, class T>
 Handler for_floats(sheaf_op_t op) {
-  if (op == SHEAF_MIN) return ordering<kType, T, std::less<>>;
-  return op == SHEAF_MAX ? ordering<kType, T, std::greater<>> : rounding<kType>;
+  if (op == SHEAF_MIN) return short_or_on_sheaf<kType, T, Extreme<true>>;
+  return op == SHEAF_MAX ? short_or_on_sheaf<kType, T, Extreme<false>> : rounding<kType>;
 }
 
 // In blocks of a fixed length, which a compiler turns into vector code.
@@ -174,9 +136,9 @@ Handler handler_for(sheaf_dtype_t dtype, sheaf_op_t op) {
   const bool orders = op == SHEAF_MIN || op == SHEAF_MAX;
   // A sum that wraps has the same bits with a sign or without.
   if (op == SHEAF_SUM && (dtype == SHEAF_INT8 || dtype == SHEAF_UINT8))
-    return narrow_sum<SHEAF_UINT8, uint8_t, Bytes>;
+    return short_or_on_sheaf<SHEAF_UINT8, uint8_t, WrappingSum>;
   if (op == SHEAF_SUM && (dtype == SHEAF_INT16 || dtype == SHEAF_UINT16))
-    return narrow_sum<SHEAF_UINT16, uint16_t, Shorts>;
+    return short_or_on_sheaf<SHEAF_UINT16, uint16_t, WrappingSum>;
   switch (dtype) {
     case SHEAF_UINT64:
       return orders ? unsigned_or_offset : integers<SHEAF_UINT64>;
