@@ -98,17 +98,24 @@ logged() {
   die "$1 failed; all of its output is in $log"
 }
 
+# show_progress TOTAL: reads make's output, and prints a line every 10 seconds, even during a long file.
+show_progress() {
+  local compiles='^  (CC|CXX|NVCC|HIPCC|SIM) ' line file count=0 told_at=-10
+  # A status above 128 is the timeout.
+  while IFS= read -r -t 5 line || (($? > 128)); do
+    if [[ $line =~ $compiles ]]; then count=$((count + 1)) file=${line##* }; fi
+    ((count > 0 && count <= $1 && SECONDS >= told_at + 10)) || continue
+    told_at=$SECONDS
+    echo "  [$count/$1] $file"
+  done
+}
+
 # make_with_progress LOG [ARGUMENT...]: like `logged LOG make`, but it says how far it has come.
 make_with_progress() {
-  local log=$1 compiles='^  (CC|CXX|NVCC|HIPCC|SIM) ' line total count=0 told_at=-10
+  local log=$1 total
   shift
   total=$(make -n "$@" 2>/dev/null | grep -cE -- ' -c .*\.(c|cc|cu)\b' || true)
-  make -j"$jobs" "$@" 2>&1 | tee "$log" | while IFS= read -r line; do
-    [[ $line =~ $compiles ]] || continue
-    ((++count <= total && SECONDS >= told_at + 10)) || continue
-    told_at=$SECONDS
-    echo "  [$count/$total] ${line##* }"
-  done && return
+  make -j"$jobs" "$@" 2>&1 | tee "$log" | show_progress "$total" && return
   tail -n 30 "$log" >&2
   die "make failed; all of its output is in $build_dir/$log"
 }

@@ -13,6 +13,7 @@ ran='Open MPI op: Sheaf ran [1-9][0-9]* tasks of [1-9][0-9]* bytes'
 # has FILE PATTERN [COUNT]: so many lines match, or by default any.
 has() {
   cat "$1"
+  # shellcheck disable=SC2053  # without a count, any but 0 will do
   [[ $(grep -cE "$2" "$1") == ${3:-[1-9]*} ]]
 }
 

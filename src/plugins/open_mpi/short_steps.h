@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 namespace sheaf::open_mpi {
@@ -26,14 +27,14 @@ struct Extreme {
     const auto below = in < *inout;
     const auto above = in > *inout;
     const auto decided = below | above | ((in == *inout) & (in != 0));
-    constexpr unsigned char kAll[kVectorBytes] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                  255, 255, 255, 255, 255, 255, 255, 255};
     // Chosen as bits, since an instruction for the minimum may flush a subnormal.
     using Bits = decltype(in < in);
     const Bits takes = kIsMinimum ? below : above;
     *inout = reinterpret_cast<Vector>((reinterpret_cast<Bits>(in) & takes) |
                                       (reinterpret_cast<Bits>(*inout) & ~takes));
-    return std::memcmp(&decided, kAll, sizeof decided) == 0;
+    uint64_t words[2] = {UINT64_MAX, UINT64_MAX};
+    std::memcpy(words, &decided, sizeof decided);
+    return (words[0] & words[1]) == UINT64_MAX;
   }
 };
 
