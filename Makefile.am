@@ -21,7 +21,7 @@ include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
 include src/plugins/Makefile.inc
-include src/ucc/Makefile.inc
+include src/plugins/ucc/Makefile.inc
 include src/tools/run/Makefile.inc
 include src/mpi/Makefile.inc
 include examples/Makefile.inc

@@ -33,14 +33,14 @@ AC_SUBST([WARNINGS])
 
 AC_ARG_ENABLE([sanitizers],
   [AS_HELP_STRING([--enable-sanitizers=LIST],
-    [build with -fsanitize=LIST, such as address,undefined, and for one SIMD target])],
+    [build with -fsanitize=LIST, such as address,undefined])],
   [], [enable_sanitizers=no])
 AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
 AS_IF([test "$enable_sanitizers" != no],
   [SANITIZE="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"
    # Clang links no runtime for these two into a C program.
    AS_IF([$CXX --version | grep clang >/dev/null], [SANITIZE="$SANITIZE -fno-sanitize=vptr,function"])
-   AC_DEFINE([SHEAF_SANITIZED], [1], [Built with sanitizers, and so for one SIMD target.])])
+   AC_DEFINE([SHEAF_SANITIZED], [1], [Built with sanitizers.])])
 AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" != no])
 AC_SUBST([SANITIZE])
 

@@ -1,4 +1,4 @@
-// What the executor thread and the resident kernel cost, and what they save.
+// What the executor thread and the persistent kernel cost, and what they save.
 #include <unistd.h>
 
 #include <ctime>

@@ -40,6 +40,17 @@ void race_copy(benchmark::State& state, Rig& rig, const Shape& shape, size_t gap
                race.speed_ratio(0, 1));
 }
 
+void race_sheaf_copy(benchmark::State& state, Rig& rig, const Shape& shape) {
+  const Operands at(rig, shape, kGap);
+  const Race race(
+      state, rig,
+      {repeated([&] { must(sheaf_copy(rig.executor(), at.dst, at.first, shape.bytes)); }),
+       repeated([&] { rig.copy(at.dst, at.first, shape.bytes); })});
+  state.counters["share_of_copy"] = race.speed_ratio(0, 1);
+  record_ratio(std::string(rig.name()) + ": sheaf_copy over a copy", size_name(shape.bytes),
+               race.speed_ratio(0, 1));
+}
+
 }  // namespace
 
 void register_layouts(Rig& rig) {
@@ -64,6 +75,12 @@ void register_bandwidth(Rig& rig) {
       add("aligned", shape, 0);
       add("unaligned", shape, sheaf_dtype_size(dtype));
     }
+  }
+  for (const size_t size : {size_t{32} << 10, size_t{1} << 20, size_t{4} << 20, bytes}) {
+    register_race(std::string("copy/") + rig.name() + "/" + size_name(size),
+                  [size, &rig](benchmark::State& state) {
+                    race_sheaf_copy(state, rig, {SHEAF_UINT8, SHEAF_BOR, 1, size});
+                  });
   }
   for (auto dtype = SHEAF_INT8; sheaf_dtype_name(dtype) != nullptr;
        dtype = static_cast<sheaf_dtype_t>(dtype + 1)) {

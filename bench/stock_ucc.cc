@@ -2,7 +2,7 @@
 
 #include <ucc/api/ucc.h>
 
-#include "ucc/tasks.h"
+#include "plugins/ucc/tasks.h"
 
 namespace sheaf::bench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "ucc/layout.h"
+#include "plugins/ucc/layout.h"
 
 namespace sheaf::bench {
 

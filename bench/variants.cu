@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "gpu/coding_kernel.h"
+#include "gpu/kernels/coding_kernel.h"
+#include "gpu/runtime/vendor/host.h"
 
 #if defined(__CUDACC__) && __has_include(<cub/device/device_transform.cuh>)
 #include <cub/device/device_transform.cuh>
@@ -71,7 +72,7 @@ void launch_encode(const Block& block, size_t most_blocks) {
   pass.cut(block.bytes, Alignment::kMargin);
   must(vendor::launch(gpu::coding_kernel<kRows, Alignment, gpu::Writes, Tuned>,
                       grid_for(pass.columns + pass.edge, Tuned::kThreads, most_blocks),
-                      vendor::team_size(Tuned::kThreads), vendor::stream_of(block.stream), pass));
+                      vendor::block_size(Tuned::kThreads), vendor::stream_of(block.stream), pass));
 }
 
 using Launch = void (*)(const Block&, size_t most_blocks);

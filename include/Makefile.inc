@@ -1,8 +1,8 @@
 pkginclude_HEADERS = include/sheaf/sheaf.h
 
+# Only what users' operators need.
 kerneldir = $(pkgincludedir)/kernel
 kernel_HEADERS = \
-  include/sheaf/kernel/annotate.h \
   include/sheaf/kernel/call_noinline.h \
   include/sheaf/kernel/conversions-inl.h \
   include/sheaf/kernel/custom.h \
@@ -10,8 +10,6 @@ kernel_HEADERS = \
   include/sheaf/kernel/custom_host.h \
   include/sheaf/kernel/custom_kernels.h \
   include/sheaf/kernel/elements.h \
-  include/sheaf/kernel/galois.h \
-  include/sheaf/kernel/galois_pack.h \
   include/sheaf/kernel/loop.h \
   include/sheaf/kernel/operators-inl.h \
   include/sheaf/kernel/pack.h \
@@ -20,3 +18,10 @@ kernel_HEADERS = \
   include/sheaf/kernel/task.h \
   include/sheaf/kernel/tuning.h \
   include/sheaf/kernel/vendor.h
+
+vendordir = $(kerneldir)/vendor
+vendor_HEADERS = \
+  include/sheaf/kernel/vendor/arithmetic.h \
+  include/sheaf/kernel/vendor/attributes.h \
+  include/sheaf/kernel/vendor/launching.h \
+  include/sheaf/kernel/vendor/memory.h

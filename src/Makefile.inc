@@ -3,64 +3,82 @@ export_flags = -Wl,--version-script=$(exports_map)
 EXTRA_DIST += src/sheaf.map
 
 # The GPU modules include these too.
-core_headers = src/core/backend.h src/core/coding.h src/core/counters.h src/core/custom.h \
-  src/core/engine.h src/core/error.h src/core/patience.h src/core/stream.h src/core/task.h \
-  src/core/trace.h
+core_headers = src/core/backend.h \
+  src/core/backoff.h \
+  src/core/batch.h \
+  src/core/cancellation.h \
+  src/core/counters.h \
+  src/core/custom.h \
+  src/core/engine.h \
+  src/core/error.h \
+  src/core/range.h \
+  src/core/settings.h \
+  src/core/task.h \
+  src/core/work_queue.h \
+  src/erasure/galois.h \
+  src/erasure/plan.h \
+  src/erasure/verdicts.h \
+  src/trace/annotate.h \
+  src/trace/trace.h
 
 # All but the SIMD coding kernels, which the tests build again with a model of GFNI, and the reduce
 # calls, which the benchmarks build again without tracing.
 noinst_LTLIBRARIES += src/libmost.la
-src_libmost_la_SOURCES = \
+src_libmost_la_SOURCES = $(core_headers) \
   src/api/arithmetic.cc src/api/arithmetic.h \
   src/api/batch.cc \
   src/api/boundary.h \
   src/api/code.cc \
   src/api/coding.cc \
   src/api/custom.cc src/api/custom.h \
-  src/api/describe.h \
+  src/api/describe.cc src/api/describe.h \
   src/api/executor.cc \
   src/api/memory.cc \
-  src/api/plain.h \
   src/api/queries.cc \
+  src/api/ranges.h \
   src/api/shards.cc src/api/shards.h \
   src/api/streams.cc \
   src/api/traced.h \
-  $(core_headers) \
   src/core/catalog.h \
   src/core/custom.cc \
   src/core/float_mode.h \
   src/core/message_buffer.cc \
-  src/core/settings.cc src/core/settings.h \
+  src/core/once.h \
+  src/core/struct_size.h \
   src/core/threads.cc src/core/threads.h \
   src/cpu/backend.cc src/cpu/backend.h \
-  src/cpu/coding.cc src/cpu/coding.h src/cpu/coding-inl.h \
-  src/cpu/coding_steps-inl.h src/cpu/coding_verdicts-inl.h \
+  src/cpu/coding-inl.h \
+  src/cpu/coding.cc src/cpu/coding.h \
+  src/cpu/coding_steps-inl.h \
+  src/cpu/coding_verdicts-inl.h \
   src/cpu/custom.cc src/cpu/custom.h \
+  src/cpu/direct_queue.cc src/cpu/direct_queue.h \
   src/cpu/engine.cc src/cpu/engine.h \
-  src/cpu/host_stream.cc src/cpu/host_stream.h \
   src/cpu/kernels.h \
   src/cpu/machine.cc src/cpu/machine.h \
+  src/cpu/multipliers.h \
   src/cpu/scalar_coding.cc \
   src/cpu/scalar_kernels.cc \
+  src/cpu/scratch.cc src/cpu/scratch.h \
   src/cpu/workers.cc src/cpu/workers.h \
   src/erasure/code.cc src/erasure/code.h \
   src/erasure/field.h \
   src/erasure/matrices.cc src/erasure/matrices.h \
-  src/erasure/plans.cc src/erasure/plans.h \
+  src/erasure/planning.cc src/erasure/planning.h \
   src/executor/backends.cc src/executor/backends.h \
+  src/executor/bounded_queue.h \
   src/executor/executor.cc src/executor/executor.h \
   src/executor/executor_thread.cc src/executor/executor_thread.h \
   src/executor/failure.h \
   src/executor/process.cc src/executor/process.h \
-  src/executor/queue.h \
-  src/executor/queued_stream.cc src/executor/queued_stream.h
+  src/executor/thread_queue.cc src/executor/thread_queue.h
 src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) $(NVTX_CPPFLAGS) $(COVERAGE)
 if TRACING
 src_libmost_la_SOURCES += \
   src/api/traced.cc \
-  src/core/trace.cc \
-  src/core/trace_file.cc src/core/trace_file.h \
-  src/core/trace_tools.cc src/core/trace_tools.h
+  src/trace/trace.cc \
+  src/trace/file.cc src/trace/file.h \
+  src/trace/tools.cc src/trace/tools.h
 endif
 
 noinst_LTLIBRARIES += src/libcoding.la src/libreduce.la
@@ -68,23 +86,24 @@ src_libcoding_la_SOURCES = src/cpu/simd_coding.cc src/cpu/gfni.h
 src_libcoding_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 src_libreduce_la_SOURCES = src/api/reduce.cc
 src_libreduce_la_CPPFLAGS = $(AM_CPPFLAGS) $(COVERAGE)
-common_libraries = src/liblisted.la src/libstrided.la src/libmost.la src/liberror.la
+common_libraries = src/liblisted.la src/libstrided.la src/libmost.la src/libbasics.la
 
 lib_LTLIBRARIES = libsheaf.la
 libsheaf_la_SOURCES =
 nodist_EXTRA_libsheaf_la_SOURCES = link_as.cc
 libsheaf_la_LIBADD = $(common_libraries) src/libcoding.la src/libreduce.la $(HWY_LIBS)
-# The library stays after a dlclose, since an executor's threads may still be in it.
-libsheaf_la_LDFLAGS = -version-info 0:0:0 $(export_flags) -Wl,-z,nodelete
+# The library stays after a dlclose, since an executor's threads may still be in it. Its
+# calls are bound at load, since binding one later takes kilobytes of the caller's stack.
+libsheaf_la_LDFLAGS = -version-info 0:1:0 $(export_flags) -Wl,-z,nodelete -Wl,-z,now
 EXTRA_libsheaf_la_DEPENDENCIES = $(exports_map)
 
 # The GPU modules link this too.
-noinst_LTLIBRARIES += src/liberror.la
-src_liberror_la_SOURCES = src/core/error.cc
+noinst_LTLIBRARIES += src/libbasics.la
+src_libbasics_la_SOURCES = src/core/error.cc src/core/settings.cc
 
 # One source, compiled once per layout so that the two build in parallel.
-simd_sources = src/cpu/simd_kernels.cc src/cpu/codecs-inl.h src/cpu/lanes-inl.h \
-  src/cpu/loop-inl.h src/cpu/targets.h src/cpu/tile.h
+simd_sources = src/cpu/simd_kernels.cc src/cpu/vector_conversions-inl.h src/cpu/lanes-inl.h \
+  src/cpu/loop-inl.h src/cpu/narrow_floats-inl.h src/cpu/targets.h
 noinst_LTLIBRARIES += src/liblisted.la src/libstrided.la
 src_liblisted_la_SOURCES = $(simd_sources)
 src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed

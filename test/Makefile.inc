@@ -4,10 +4,11 @@ uninstalled_module_flags = $(module_flags) -rpath $(abs_builddir)/test
 
 # ---- An application's side of each GPU runtime, for the tests and benchmarks ----
 
-EXTRA_DIST += test/support/driver.cu test/support/driver.h test/support/operators.h
+EXTRA_DIST += test/support/driver.cu test/support/driver.h test/support/extent.h \
+  test/support/operators.h
 CLEANFILES += test/support/*.lo test/support/.libs/*.o
 test/support/driver.cuda.lo test/support/driver.hip.lo test/support/driver.sim.lo: \
-  test/support/driver.h test/support/eventually.h test/support/operators.h
+  test/support/driver.h test/support/eventually.h test/support/extent.h test/support/operators.h
 test/support/driver.%.lo: gpu_flags += -I$(top_srcdir)/test
 
 if HAVE_CUDA
@@ -46,6 +47,7 @@ endif
 if HAVE_GTEST
 check_LTLIBRARIES += test/libsupport.la
 test_libsupport_la_SOURCES = \
+  test/support/child.h \
   test/support/eventually.h \
   test/support/expect.h \
   test/support/main.cc \
@@ -72,7 +74,7 @@ test_suite_test_SOURCES = \
   test/suite/process.cc \
   test/suite/properties.cc \
   test/suite/queues.cc \
-  test/suite/resident.cc \
+  test/suite/persistent.cc \
   test/suite/streams.cc \
   test/support/guarded_buffer.h \
   test/support/hold.cc test/support/hold.h \
@@ -82,7 +84,8 @@ test_suite_test_LDADD = $(gtest_ldadd)
 test_suite_test_LDFLAGS = -no-install
 
 test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
-  test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/registry.cc test/host/threads.cc
+  test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/registry.cc test/host/threads.cc \
+  test/host/surroundings.cc src/cpu/scratch.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install
@@ -142,6 +145,7 @@ endif
 TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
 TESTS += test/scripts/self_test.test test/scripts/quickstart.test
+TESTS += test/abi/releases.test test/scripts/processors.test
 TESTS += test/abi/abi.test test/scripts/ucx_allreduce.test test/scripts/custom_operator.test \
   test/machine_code/templates.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define SHEAF_VERSION_MAJOR 0
-#define SHEAF_VERSION_MINOR 1
+#define SHEAF_VERSION_MINOR 2
 #define SHEAF_VERSION_PATCH 0
 #define SHEAF_VERSION \
   (SHEAF_VERSION_MAJOR * 10000 + SHEAF_VERSION_MINOR * 100 + SHEAF_VERSION_PATCH)
@@ -90,7 +90,7 @@ typedef enum {
 typedef enum {
   SHEAF_MODE_DIRECT = 0,     /* the calling thread does the work, or launches it on `stream` */
   SHEAF_MODE_THREAD = 1,     /* a thread of the executor's own does that */
-  SHEAF_MODE_PERSISTENT = 2, /* GPU only: that thread feeds small tasks to a resident kernel */
+  SHEAF_MODE_PERSISTENT = 2, /* GPU only: that thread feeds small tasks to a persistent kernel */
   SHEAF_MODE_SENTINEL = 0x7fffffff
 } sheaf_mode_t;
 
@@ -108,7 +108,7 @@ typedef struct {
   sheaf_mode_t mode;
   int device;       /* an ordinal, or SHEAF_CURRENT_DEVICE */
   void* stream;     /* GPU DIRECT only: a cudaStream_t or hipStream_t; NULL is the default stream */
-  unsigned workers; /* CPU threads (default 1), or resident blocks; DIRECT has none */
+  unsigned workers; /* CPU threads (default 1), or persistent blocks; DIRECT has none */
   unsigned queue_depth; /* unfinished posts (default 1024); DIRECT has no queue */
   uint64_t flags;
 } sheaf_executor_params_t;
@@ -134,11 +134,11 @@ typedef struct {
   size_t size;             /* set it to sizeof this struct, so that it can grow */
   uint64_t tasks;          /* of any kind; each item of a batch is one */
   uint64_t bytes;          /* that they write */
-  uint64_t launches;       /* of GPU kernels, the resident one included */
-  uint64_t relaunches;     /* of the resident kernel, after its first */
+  uint64_t launches;       /* of GPU kernels, the persistent one included */
+  uint64_t relaunches;     /* of the persistent kernel, after its first */
   uint64_t queue_waits;    /* posts that found the queue full, and waited or gave SHEAF_ERR_BUSY */
   uint64_t split_tasks;    /* offered to CPU workers in pieces */
-  uint64_t resident_tasks; /* given to the resident kernel */
+  uint64_t resident_tasks; /* given to the persistent kernel */
 } sheaf_counters_t;
 
 SHEAF_API sheaf_status_t sheaf_executor_counters(const sheaf_executor_t* ex,
@@ -214,7 +214,8 @@ typedef struct {
   const sheaf_kernels_t* kernels[8]; /* by back end; NULL where there are none */
 } sheaf_op_params_t;
 
-/* Kernels that were compiled with the headers of another version give SHEAF_ERR_UNSUPPORTED. */
+/* Kernels that were compiled with one release's headers run on every later release. An earlier one
+ * that cannot run them gives SHEAF_ERR_UNSUPPORTED. */
 SHEAF_API sheaf_status_t sheaf_op_register(const sheaf_op_params_t* params, sheaf_op_t* op);
 /* Safe while posted work still uses the operator. */
 SHEAF_API sheaf_status_t sheaf_op_release(sheaf_op_t op);
@@ -306,7 +307,8 @@ SHEAF_API sheaf_status_t sheaf_locate_strided(sheaf_executor_t* ex, const sheaf_
                                               sheaf_verdict_t* verdicts);
 
 /* ---- The caller's own GPU streams. `stream` is a cudaStream_t or hipStream_t on the device of a
- * GPU executor, and not under capture. They do not block the host. ---- */
+ * GPU executor, and not under capture. These do not wait for the stream's work, but the first two
+ * may wait for the executor's thread or for a place in its queue. ---- */
 
 /* Later work on the stream waits until the ticket is done. */
 SHEAF_API sheaf_status_t sheaf_stream_wait_ticket(sheaf_executor_t* ex, void* stream,

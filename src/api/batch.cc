@@ -1,4 +1,8 @@
 // The calls that post many tasks. Every item is checked before any is posted.
+#include <alloca.h>
+
+#include <vector>
+
 #include "api/describe.h"
 #include "api/traced.h"
 
@@ -6,19 +10,45 @@ using namespace sheaf;
 
 namespace {
 
-// Room for `count` objects: on the stack while they are few.
-template <class T, size_t kFew>
-class Scratch {
- public:
-  explicit Scratch(size_t count) : many_(count > kFew ? new T[count] : nullptr) {}
-  T* data() { return many_ != nullptr ? many_.get() : few_; }
+// Copies the tasks' lists to `room`, which is large enough for all, and points the tasks there.
+void copy_each_list(ReduceTask* tasks, size_t n_tasks, const void** room) {
+  for (ReduceTask* task = tasks; task != tasks + n_tasks; ++task) {
+    if (task->list_size == 0) continue;
+    std::copy_n(task->list, task->list_size, room);
+    task->list = room;
+    room += task->list_size;
+  }
+}
 
- private:
-  T few_[kFew];
-  std::unique_ptr<T[]> many_;
-};
+// The same, but pointers that several lists share are copied once. The result holds the copies.
+std::vector<const void*> copy_shared_lists(ReduceTask* tasks, size_t n_tasks) {
+  struct List {
+    ReduceTask* task;
+    size_t offset;  // in the result
+  };
+  std::vector<List> lists;
+  for (ReduceTask* task = tasks; task != tasks + n_tasks; ++task) {
+    if (task->list_size != 0) lists.push_back({task, 0});
+  }
+  std::sort(lists.begin(), lists.end(),
+            [](List a, List b) { return address(a.task->list) < address(b.task->list); });
 
-// `describe(item, &task)` checks one item. The last three are for a trace.
+  std::vector<const void*> copies;
+  uintptr_t copied_until = 0;
+  for (List& list : lists) {
+    const ReduceTask& task = *list.task;
+    const size_t shared =
+        (copied_until - std::min(copied_until, address(task.list))) / sizeof(void*);
+    list.offset = copies.size() - shared;
+    if (shared >= task.list_size) continue;
+    copies.insert(copies.end(), task.list + shared, task.list + task.list_size);
+    copied_until = address(task.list + task.list_size);
+  }
+  for (const List& list : lists) list.task->list = copies.data() + list.offset;
+  return copies;
+}
+
+// `describe(item, &task)` checks one item. The last three arguments are for a trace.
 template <class Item, class Describe>
 Status post_batch(Executor* executor, const Item* items, size_t n_items, Describe describe,
                   [[maybe_unused]] const char* kind, [[maybe_unused]] unsigned dtype,
@@ -29,21 +59,32 @@ Status post_batch(Executor* executor, const Item* items, size_t n_items, Describ
   }
   if (n_items != 0) SHEAF_TRY(api::require_array(items, "items"));
 
-  Scratch<Task, kInlineTasks> described(n_items);
-  Tasks tasks{described.data(), 0};
+  // A small batch takes no heap, and only as much stack as it needs.
+  const size_t bytes = n_items * sizeof(ReduceTask);
+  const std::unique_ptr<std::byte[]> large(bytes > kInlineBytes ? new std::byte[bytes] : nullptr);
+  auto* tasks = static_cast<ReduceTask*>(large != nullptr ? large.get() : alloca(bytes));
+  size_t n_tasks = 0;
+  size_t n_pointers = 0;
   for (size_t i = 0; i < n_items; ++i) {
-    Task* task = described.data() + tasks.count;
+    ReduceTask* task = new (tasks + n_tasks) ReduceTask;
     const Status status = describe(items[i], task);
     if (status != SHEAF_OK) return fail(status, "in items[%zu], %s", i, message_buffer());
-    if (task->fold.bytes != 0) ++tasks.count;
+    if (task->fold.bytes == 0) continue;
+    ++n_tasks;
+    n_pointers += task->list_size;
   }
-  if (tasks.count == 0) return api::health(executor);
+  if (n_tasks == 0) return api::health(executor);
 
-  SHEAF_TRACE_POST(executor, kind, tasks, dtype, op);
-  // One task might overwrite another's list.
-  Scratch<Task, kInlineTasks> room((copied_size(tasks) + sizeof(Task) - 1) / sizeof(Task));
-  tasks = copy_tasks(tasks, room.data());
-  return api::on_stream(executor, [&](Stream& stream) { return stream.reduce(tasks); });
+  // The lists are copied because one task might overwrite another's.
+  std::vector<const void*> long_lists;
+  if (n_pointers > kInlinePointers) {
+    long_lists = copy_shared_lists(tasks, n_tasks);
+  } else if (n_pointers != 0) {
+    copy_each_list(tasks, n_tasks, static_cast<const void**>(alloca(n_pointers * sizeof(void*))));
+  }
+  const Batch batch(tasks, n_tasks);
+  SHEAF_TRACE_POST(executor, kind, batch, dtype, op);
+  return api::post(executor, batch);
 }
 
 }  // namespace
@@ -55,11 +96,11 @@ sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_reduce_item_
   Fold empty;  // so that even an empty batch checks alpha
   SHEAF_TRY(operation.take(ex, dtype, op, alpha));
   SHEAF_TRY(operation.describe(nullptr, Listed{}, 1, 0, &empty));
-  const auto describe = [&](const sheaf_reduce_item_t& item, Task* task) {
+  const auto describe = [&](const sheaf_reduce_item_t& item, ReduceTask* task) {
     const Listed sources{item.srcs};
-    SHEAF_TRY(api::check_n_srcs(item.n_srcs));
+    SHEAF_TRY(api::check_source_count(sources, item.n_srcs));
     SHEAF_TRY(operation.describe(item.dst, sources, item.n_srcs, item.count, &task->fold));
-    if (item.count != 0) *task = make_task(task->fold, sources);
+    if (item.count != 0) *task = ReduceTask(task->fold, sources);
     return SHEAF_OK;
   };
   return guarded([&] { return post_batch(ex, items, n_items, describe, "reduce", dtype, op); });
@@ -67,7 +108,7 @@ sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_reduce_item_
 
 sheaf_status_t sheaf_copy_batch(sheaf_executor_t* ex, const sheaf_copy_item_t* items,
                                 size_t n_items) {
-  const auto describe = [](const sheaf_copy_item_t& item, Task* task) {
+  const auto describe = [](const sheaf_copy_item_t& item, ReduceTask* task) {
     return api::describe_copy(item.dst, item.src, item.bytes, task);
   };
   return guarded([&] {

@@ -1,4 +1,6 @@
 // The calls that post coding tasks.
+#include <alloca.h>
+
 #include "api/shards.h"
 #include "api/traced.h"
 #include "erasure/code.h"
@@ -21,30 +23,44 @@ Status take(const Code* code, const sheaf_stripes_t* stripes, bool apart, Shards
 
 bool is_empty(const Shards& shards) { return shards.len == 0 || shards.stripes == 0; }
 
-Coding describe(const Plan& plan, Effect effect, const Shards& shards,
-                const void* const* pointers) {
-  const auto n_inputs = static_cast<uint32_t>(plan.inputs.size());
-  return {&plan,          {pointers},           n_inputs, 0, 1, effect, shards.len,
-          shards.stripes, shards.stripe_stride, nullptr};
+CodingTask describe(const Plan& plan, Effect effect, const Shards& shards, const void* const* list,
+                    size_t n_inputs) {
+  CodingTask task(list, n_inputs, plan.outputs.size());
+  task.plan = &plan;
+  task.effect = effect;
+  task.bytes = shards.len;
+  task.stripes = shards.stripes;
+  task.stripe_stride = shards.stripe_stride;
+  return task;
 }
 
-Status post(Executor* executor, const Coding& task, [[maybe_unused]] const char* kind) {
+Status post(Executor* executor, const CodingTask& task, [[maybe_unused]] const char* kind) {
   SHEAF_TRACE_POST(executor, task, kind);
-  return api::on_stream(executor, [&](auto& stream) { return stream.code(task); });
-}
-
-// The shards from `first_output` on are written.
-Status check_all(const Shards& shards, size_t first_output) {
-  if (lie_in_order(shards)) return SHEAF_OK;
-  for (size_t i = 0; i < shards.count; ++i) SHEAF_TRY(check_shard(shards, i));
-  for (size_t i = first_output; i < shards.count; ++i) SHEAF_TRY(check_output(shards, i));
-  return SHEAF_OK;
+  return api::post(executor, {&task, 1});
 }
 
 Status encode(Executor* executor, const Code& code, const Shards& shards) {
   if (is_empty(shards)) return api::health(executor);
-  SHEAF_TRY(check_all(shards, code.k()));
-  return post(executor, describe(code.encoding(), Effect::kStore, shards, shards.at), "encode");
+  const CodingTask task = describe(code.encoding(), Effect::kStore, shards, shards.at, code.k());
+  if (!are_known_apart(shards)) SHEAF_TRY(check_ranges(task, shards));
+  return post(executor, task, "encode");
+}
+
+// As if every shard that is present were read: one that the plan passes over must survive too.
+// `list` is room for the shards.
+Status check_loss(const erasure::Loss& loss, const Shards& shards, const void** list) {
+  uint8_t indices[SHEAF_MAX_SHARDS];
+  size_t count = 0;
+  for (const erasure::ShardSet* set : {&loss.present, &loss.wanted}) {
+    for (size_t i = 0; i < shards.count; ++i) {
+      if (!(*set)[i]) continue;
+      indices[count] = static_cast<uint8_t>(i);
+      list[count++] = shards.at[i];
+    }
+  }
+  CodingTask task(list, loss.present.count(), loss.wanted.count());
+  task.bytes = shards.len;
+  return check_ranges(task, shards, indices);
 }
 
 // A shard that is lost and not wanted is NULL.
@@ -53,22 +69,21 @@ Status reconstruct(Executor* executor, const Code& code, const Shards& shards,
   if (is_empty(shards)) return api::health(executor);
   if (present == nullptr) return api::require(present, "present");
   erasure::Loss loss;
-  const bool needs_checks = !lie_in_order(shards);
   for (size_t i = 0; i < shards.count; ++i) {
-    if (present[i] == 0 && shards.at[i] == nullptr) continue;
-    if (needs_checks) SHEAF_TRY(check_shard(shards, i));
-    (present[i] != 0 ? loss.present : loss.wanted)[i] = true;
-    if (needs_checks && present[i] == 0) SHEAF_TRY(check_output(shards, i));
+    if (present[i] != 0 || shards.at[i] != nullptr)
+      (present[i] != 0 ? loss.present : loss.wanted)[i] = true;
   }
+  auto** list = static_cast<const void**>(alloca(shards.count * sizeof(void*)));
+  if (!are_known_apart(shards)) SHEAF_TRY(check_loss(loss, shards, list));
   if (loss.wanted.none()) return api::health(executor);
 
   erasure::SharedPlan plan;
   SHEAF_TRY(guarded([&] { return code.rebuilding(loss, &plan); }));
-  const void* pointers[SHEAF_MAX_SHARDS];
   size_t count = 0;
-  for (const uint8_t shard : plan->inputs) pointers[count++] = shards.at[shard];
-  for (const uint8_t shard : plan->outputs) pointers[count++] = shards.at[shard];
-  return post(executor, describe(*plan, Effect::kStore, shards, pointers), "reconstruct");
+  for (const uint8_t shard : plan->inputs) list[count++] = shards.at[shard];
+  for (const uint8_t shard : plan->outputs) list[count++] = shards.at[shard];
+  return post(executor, describe(*plan, Effect::kStore, shards, list, plan->inputs.size()),
+              "reconstruct");
 }
 
 // Multiplies each input by one column of the matrix.
@@ -89,11 +104,10 @@ Status apply_column(Executor* executor, const Code* code, unsigned index, Effect
   shards.array = "parity";
   SHEAF_TRY(take_list(inputs, kInputs, &shards));
   SHEAF_TRY(take_list(parity, code->m(), &shards));
-  SHEAF_TRY(check_all(shards, kInputs));
-  Coding task = describe(code->encoding(), effect, shards, shards.at);
-  task.n_inputs = kInputs;
+  CodingTask task = describe(code->encoding(), effect, shards, shards.at, kInputs);
   task.first_column = index;
   task.column_step = 0;
+  if (!are_known_apart(shards)) SHEAF_TRY(check_ranges(task, shards));
   return post(executor, task, kInputs == 1 ? "accumulate" : "update");
 }
 
@@ -105,11 +119,10 @@ Status examine(Executor* executor, const Code& code, Effect effect, Shards& shar
                              : "its first two rows have a 0, or two columns in one ratio");
   }
   if (shards.stripes == 0 || (shards.len == 0 && verdicts == nullptr)) return api::health(executor);
-  SHEAF_TRY(check_all(shards, shards.count));
-  SHEAF_TRY(check_verdicts(shards, verdicts));
   std::fill(shards.at + shards.count, shards.at + code.k() + code.m(), nullptr);  // if len is 0
-  Coding task = describe(code.encoding(), effect, shards, shards.at);
+  CodingTask task = describe(code.encoding(), effect, shards, shards.at, code.k());
   task.verdicts = verdicts;
+  SHEAF_TRY(check_ranges(task, shards));
   return post(executor, task, effect == Effect::kLocate ? "locate" : "verify");
 }
 

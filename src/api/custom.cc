@@ -34,13 +34,11 @@ Status check_element(const sheaf_op_params_t& params, size_t alignment) {
 Status check_kernels(const sheaf_op_params_t& params, unsigned backend) {
   const sheaf_kernels_t& kernels = *params.kernels[backend];
   const char* name = backend_name(backend);
-  if (kernels.version != SHEAF_VERSION) {
-    return fail(
-        SHEAF_ERR_UNSUPPORTED,
-        "the %s kernels were compiled with the headers of version %u.%u.%u, and the library is "
-        "version %s; compile them again",
-        name, kernels.version / 10000, kernels.version / 100 % 100, kernels.version % 100,
-        sheaf_version_string());
+  if (kernels.abi != kernel::kKernelAbi) {
+    return fail(SHEAF_ERR_UNSUPPORTED,
+                "the %s kernels have ABI %u, and Sheaf %s knows only ABI %u; they need a library "
+                "at least as new as the headers that they were compiled with",
+                name, kernels.abi, sheaf_version_string(), kernel::kKernelAbi);
   }
   if (kernels.backend != backend || kernels.element_size != params.element_size) {
     return fail(SHEAF_ERR_INVALID_ARG, "kernels[%u] is not for %s and an element_size of %zu",
@@ -111,7 +109,7 @@ sheaf_status_t sheaf_op_register(const sheaf_op_params_t* params, sheaf_op_t* op
   SHEAF_TRY(api::require(op, "op"));
   custom::Operator description{};
   unsigned added = 0;
-  SHEAF_TRY(describe(*params, &description));
+  SHEAF_TRY(describe(read_struct(params), &description));
   SHEAF_TRY(custom::add(description, &added));
   *op = static_cast<sheaf_op_t>(added);
   return SHEAF_OK;

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "api/boundary.h"
+#include "core/cancellation.h"
 #include "executor/backends.h"
 
 using namespace sheaf;
@@ -59,11 +60,14 @@ Status check_fields(const sheaf_executor_params_t& params) {
 sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params, sheaf_executor_t** ex) {
   SHEAF_TRY(api::check_size(params, "params"));
   SHEAF_TRY(api::require(ex, "ex"));
-  SHEAF_TRY(check_fields(*params));
-  return guarded([&] { return Executor::create(*params, ex); });
+  const sheaf_executor_params_t taken = read_struct(params);
+  SHEAF_TRY(check_fields(taken));
+  const NoCancellation no_cancellation;
+  return guarded([&] { return Executor::create(taken, ex); });
 }
 
 sheaf_status_t sheaf_executor_destroy(sheaf_executor_t* ex) {
+  const NoCancellation no_cancellation;
   return ex != nullptr ? Executor::destroy(ex) : SHEAF_OK;
 }
 
@@ -72,24 +76,26 @@ sheaf_status_t sheaf_executor_counters(const sheaf_executor_t* ex, sheaf_counter
   SHEAF_TRY(api::check_size(counters, "counters"));
   SHEAF_TRY(ex->health());
   const Counters& counts = ex->counters();
-  counters->tasks = counts.tasks.get();
-  counters->bytes = counts.bytes.get();
-  counters->launches = counts.launches.get();
-  counters->relaunches = counts.relaunches.get();
-  counters->queue_waits = counts.queue_waits.get();
-  counters->split_tasks = counts.split_tasks.get();
-  counters->resident_tasks = counts.resident_tasks.get();
+  sheaf_counters_t result{};
+  result.tasks = counts.tasks.get();
+  result.bytes = counts.bytes.get();
+  result.launches = counts.launches.get();
+  result.relaunches = counts.relaunches.get();
+  result.queue_waits = counts.queue_waits.get();
+  result.split_tasks = counts.split_tasks.get();
+  result.resident_tasks = counts.persistent_tasks.get();
+  write_struct(result, counters);
   return SHEAF_OK;
 }
 
 sheaf_status_t sheaf_mark(sheaf_executor_t* ex, sheaf_ticket_t* ticket) {
   SHEAF_TRY(api::require(ticket, "ticket"));
-  return api::on_stream(ex, [&](Stream& stream) { return stream.mark(ticket); });
+  return api::on_queue(ex, [&](WorkQueue& queue) { return queue.mark(ticket); });
 }
 
 sheaf_status_t sheaf_test(sheaf_executor_t* ex, sheaf_ticket_t ticket) {
   if (ex == nullptr) return SHEAF_OK;
-  return api::on_stream(ex, [&](Stream& stream) { return stream.wait(ticket, Duration{0}); });
+  return api::on_queue(ex, [&](WorkQueue& queue) { return queue.wait(ticket, Duration{0}); });
 }
 
 sheaf_status_t sheaf_wait(sheaf_executor_t* ex, sheaf_ticket_t ticket, int timeout_ms) {
@@ -100,12 +106,12 @@ sheaf_status_t sheaf_wait(sheaf_executor_t* ex, sheaf_ticket_t ticket, int timeo
   if (ex == nullptr) return SHEAF_OK;
   const Duration most = timeout_ms < 0 ? kForever : std::chrono::milliseconds(timeout_ms);
   const Status status =
-      api::on_stream(ex, [&](Stream& stream) { return stream.wait(ticket, most); });
+      api::on_queue(ex, [&](WorkQueue& queue) { return queue.wait(ticket, most); });
   if (status != SHEAF_IN_PROGRESS) return status;
   return fail(SHEAF_ERR_TIMEOUT, "ticket %llu is not done after timeout_ms, %d",
               static_cast<unsigned long long>(ticket), timeout_ms);
 }
 
 sheaf_status_t sheaf_sync(sheaf_executor_t* ex) {
-  return api::on_stream(ex, [](Stream& stream) { return stream.sync(); });
+  return api::on_queue(ex, [](WorkQueue& queue) { return queue.sync(); });
 }

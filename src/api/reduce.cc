@@ -1,6 +1,5 @@
 // The calls that post one task.
 #include "api/describe.h"
-#include "api/plain.h"
 #include "api/traced.h"
 
 using namespace sheaf;
@@ -8,23 +7,15 @@ using namespace sheaf;
 namespace {
 
 template <class Sources>
-[[gnu::noinline]] Status post_to(Executor& executor, const Fold& fold, const Sources& sources) {
-  return guarded(
-      [&] { return executor.use([&](Stream& stream) { return stream.reduce(fold, sources); }); });
+[[gnu::noinline]] Status post_to(Executor* executor, const Fold& fold, const Sources& sources) {
+  const ReduceTask task(fold, sources);
+  return api::post(executor, {&task, 1});
 }
 
+// The NULL executor keeps nothing, and so needs no record.
 template <class Sources>
-[[gnu::always_inline]] inline Status post(Executor* executor, const Fold& fold,
-                                          const Sources& sources) {
-  return executor == nullptr ? cpu::fold_here(fold, sources) : post_to(*executor, fold, sources);
-}
-
-Status check_count(const Listed&, size_t n_sources) { return api::check_n_srcs(n_sources); }
-
-Status check_count(const Strided&, size_t n_sources) {
-  if (n_sources - 1 < SHEAF_MAX_SOURCES) return SHEAF_OK;
-  return fail(SHEAF_ERR_INVALID_ARG, "n_src2 is %zu; it must be from 0 to %d", n_sources - 1,
-              SHEAF_MAX_SOURCES - 1);
+SHEAF_ALWAYS_INLINE Status post(Executor* executor, const Fold& fold, const Sources& sources) {
+  return executor == nullptr ? cpu::fold_here(fold, sources) : post_to(executor, fold, sources);
 }
 
 template <class Sources>
@@ -32,22 +23,21 @@ template <class Sources>
                                         size_t n_sources, size_t count, unsigned dtype, unsigned op,
                                         double alpha) {
   api::Operation operation;
-  Task task{};
-  SHEAF_TRY(check_count(sources, n_sources));
+  Fold fold;
+  SHEAF_TRY(api::check_source_count(sources, n_sources));
   SHEAF_TRY(operation.take(ex, dtype, op, alpha));
-  SHEAF_TRY(operation.describe(dst, sources, n_sources, count, &task.fold));
+  SHEAF_TRY(operation.describe(dst, sources, n_sources, count, &fold));
   if (count == 0) return api::health(ex);
-  SHEAF_TRACE_POST(ex, "reduce", Tasks{&task, 1}, dtype, op);
-  return api::on_stream(ex, [&](Stream& stream) { return stream.reduce(task.fold, sources); });
+  SHEAF_TRACE_POST(ex, "reduce", fold, dtype, op);
+  return post(ex, fold, sources);
 }
 
 template <class Sources>
-[[gnu::always_inline]] inline Status reduce(Executor* ex, void* dst, const Sources& sources,
-                                            size_t n_sources, size_t count, unsigned dtype,
-                                            unsigned op, double alpha) {
+SHEAF_ALWAYS_INLINE Status reduce(Executor* ex, void* dst, const Sources& sources, size_t n_sources,
+                                  size_t count, unsigned dtype, unsigned op, double alpha) {
   Fold fold;
   if (SHEAF_TRACED(!trace::may_be_on() &&)
-          api::describe_plain(dst, sources, n_sources, count, dtype, op, alpha, &fold)) {
+          api::describe_usual(dst, sources, n_sources, count, dtype, op, alpha, &fold)) {
     return post(ex, fold, sources);
   }
   return check_and_post(ex, dst, sources, n_sources, count, dtype, op, alpha);
@@ -69,9 +59,9 @@ sheaf_status_t sheaf_reduce_strided(sheaf_executor_t* ex, void* dst, const void*
 }
 
 sheaf_status_t sheaf_copy(sheaf_executor_t* ex, void* dst, const void* src, size_t bytes) {
-  Task task;
+  ReduceTask task;
   SHEAF_TRY(api::describe_copy(dst, src, bytes, &task));
   if (bytes == 0) return api::health(ex);
-  SHEAF_TRACE_POST(ex, "copy", Tasks{&task, 1}, SHEAF_UINT8, SHEAF_OP_SENTINEL);
+  SHEAF_TRACE_POST(ex, "copy", task.fold, SHEAF_UINT8, SHEAF_OP_SENTINEL);
   return post(ex, task.fold, task.strided);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "api/ranges.h"
+
 namespace sheaf::api {
 namespace {
 
@@ -18,27 +20,47 @@ struct Name {
   char text[48] = "";
 };
 
-// Whether a range meets the shard at `first` in any stripe.
-bool meets(uintptr_t start, size_t bytes, uintptr_t first, const Shards& shards) {
-  if (start + bytes <= first) return false;
-  // Of the stripes in which it begins before the range ends, the last reaches furthest.
-  const size_t stride = shards.stripe_stride;
-  const size_t last =
-      stride == 0 ? 0 : std::min((start + bytes - 1 - first) / stride, shards.stripes - 1);
-  return first + last * stride + shards.len > start;
-}
-
+// Every shard lies as the first does, so it is enough to hold the others against that one.
 Status check_apart(const Shards& shards, size_t shard_stride) {
-  bool overlap = shards.stripes > 1 && shards.stripe_stride < shards.len;
+  const Range first{Role::kDestination,  0, address(shards.at[0]), shards.len, shards.stripes,
+                    shards.stripe_stride};
+  bool clash = shards.stripes > 1 && shards.stripe_stride < shards.len;
   for (size_t i = 1; i < shards.count; ++i) {
-    overlap = overlap || meets(address(shards.at[i]), shards.len, address(shards.at[0]), shards);
+    clash =
+        clash || overlap(first, Range{Role::kDestination, 0, address(shards.at[i]), shards.len});
   }
-  if (!overlap) return SHEAF_OK;
+  if (!clash) return SHEAF_OK;
   return fail(
       SHEAF_ERR_INVALID_ARG,
       "with shard_stride %zu and stripe_stride %zu, shards of len %zu overlap; they must be "
       "apart",
       shard_stride, shards.stripe_stride, shards.len);
+}
+
+Status refuse_verdicts(const Violation& violation, size_t stripes) {
+  const uintptr_t start = violation.written.start;
+  if (violation.rule == Rule::kNotNull) return require(nullptr, "verdict");
+  if (violation.rule == Rule::kApart) {
+    return fail(SHEAF_ERR_INVALID_ARG, "verdict (%#zx) overlaps shard %u", start,
+                violation.range.operand);
+  }
+  return fail(SHEAF_ERR_INVALID_ARG, "verdict is %#zx; it must be aligned, with room for %zu",
+              start, stripes);
+}
+
+// The two indices are those of the violation's ranges among the shards.
+Status refuse_shard(const Violation& violation, const Shards& shards, size_t i, size_t written) {
+  const Name name(shards, i);
+  if (violation.rule == Rule::kNotNull) {
+    return fail(SHEAF_ERR_INVALID_ARG, "%s is NULL, and len is not 0", name.text);
+  }
+  if (violation.rule == Rule::kFits) {
+    return fail(SHEAF_ERR_INVALID_ARG, "len is %zu, which overflows an address from %s (%p)",
+                shards.len, name.text, shards.at[i]);
+  }
+  return fail(SHEAF_ERR_INVALID_ARG,
+              "%s (%p) is written, and overlaps %s (%p), each of %zu bytes; they must be apart",
+              Name(shards, written).text, shards.at[written], name.text, shards.at[i], shards.len);
 }
 
 }  // namespace
@@ -72,38 +94,28 @@ Status take_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Sh
     shards->at[shards->count] =
         static_cast<uint8_t*>(stripes->base) + shards->count * stripes->shard_stride;
   }
+  shards->is_checked = apart;
   return apart ? check_apart(*shards, stripes->shard_stride) : SHEAF_OK;
 }
 
-Status refuse_shard(const Shards& shards, size_t i) {
-  const Name name(shards, i);
-  if (shards.at[i] == nullptr) {
-    return fail(SHEAF_ERR_INVALID_ARG, "%s is NULL, and len is not 0", name.text);
+Status check_ranges(const CodingTask& task, const Shards& shards, const uint8_t* indices) {
+  const Range verdicts{Role::kVerdicts, 0, address(task.verdicts), 1};
+  if (verdicts.start % alignof(sheaf_verdict_t) != 0 ||
+      task.stripes > PTRDIFF_MAX / sizeof(sheaf_verdict_t)) {
+    return refuse_verdicts({Rule::kAligned, verdicts, 0, verdicts}, task.stripes);
   }
-  return fail(SHEAF_ERR_INVALID_ARG, "len is %zu, which overflows an address from %s (%p)",
-              shards.len, name.text, shards.at[i]);
-}
-
-Status refuse_overlap(const Shards& shards, size_t output, size_t other) {
-  return fail(SHEAF_ERR_INVALID_ARG,
-              "%s (%p) is written, and overlaps %s (%p), each of %zu bytes; they must be apart",
-              Name(shards, output).text, shards.at[output], Name(shards, other).text,
-              shards.at[other], shards.len);
-}
-
-Status check_verdicts(const Shards& shards, const sheaf_verdict_t* verdicts) {
-  SHEAF_TRY(require(verdicts, "verdict"));
-  const uintptr_t start = address(verdicts);
-  if (start % alignof(sheaf_verdict_t) != 0 ||
-      shards.stripes > (UINTPTR_MAX - start) / sizeof *verdicts) {
-    return fail(SHEAF_ERR_INVALID_ARG, "verdict is %#zx; it must be aligned, with room for %zu",
-                start, shards.stripes);
-  }
-  for (size_t i = 0; i < shards.count; ++i) {
-    if (!meets(start, shards.stripes * sizeof *verdicts, address(shards.at[i]), shards)) continue;
-    return fail(SHEAF_ERR_INVALID_ARG, "verdict (%#zx) overlaps shard %zu", start, i);
-  }
-  return SHEAF_OK;
+  Status status = SHEAF_OK;
+  const auto index_of = [&](const Range& range) {
+    return indices != nullptr ? indices[range.operand] : range.operand;
+  };
+  const auto report = [&](const Violation& violation) {
+    status = violation.written.role == Role::kVerdicts
+                 ? refuse_verdicts(violation, task.stripes)
+                 : refuse_shard(violation, shards, index_of(violation.range),
+                                index_of(violation.written));
+  };
+  RangeRules{1, InPlace::kRefused}.hold(report, task);
+  return status;
 }
 
 }  // namespace sheaf::api

@@ -11,6 +11,7 @@ struct Shards {
   size_t len = 0;
   size_t stripes = 1;
   size_t stripe_stride = 0;
+  bool is_checked = false;
   const void* at[SHEAF_MAX_SHARDS + 1];  // an update of a 1+255 code has the most
 
   // For messages: what the caller calls the first few, and then the array that has the rest.
@@ -25,17 +26,10 @@ Status take_list(const void* const* list, size_t count, Shards* shards);
 // With `apart`, no two shards may overlap.
 Status take_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards);
 
-[[gnu::cold]] Status refuse_shard(const Shards& shards, size_t i);
-[[gnu::cold]] Status refuse_overlap(const Shards& shards, size_t output, size_t other);
-
-inline Status check_shard(const Shards& shards, size_t i) {
-  const uintptr_t start = address(shards.at[i]);
-  const bool fits = shards.len <= PTRDIFF_MAX && start <= UINTPTR_MAX - shards.len;
-  return start != 0 && fits ? SHEAF_OK : refuse_shard(shards, i);
-}
-
-// Whether each shard ends before the next begins, as in one block. Then none is NULL or overlaps.
-inline bool lie_in_order(const Shards& shards) {
+// Whether the shards are strided, and so checked already, or each ends before the next begins. Then
+// none is NULL or overlaps another, and a task that writes them needs no `check_ranges`.
+inline bool are_known_apart(const Shards& shards) {
+  if (shards.is_checked) return true;
   uintptr_t reached = 1;
   for (size_t i = 0; i < shards.count; ++i) {
     const uintptr_t start = address(shards.at[i]);
@@ -44,16 +38,8 @@ inline bool lie_in_order(const Shards& shards) {
   return shards.len <= PTRDIFF_MAX;
 }
 
-// Against every other shard that is not NULL.
-inline Status check_output(const Shards& shards, size_t output) {
-  const uintptr_t lowest = address(shards.at[output]) - (shards.len - 1);
-  for (size_t i = 0; i < shards.count; ++i) {
-    if (address(shards.at[i]) - lowest >= 2 * shards.len - 1) continue;
-    if (i != output && shards.at[i] != nullptr) return refuse_overlap(shards, output, i);
-  }
-  return SHEAF_OK;
-}
-
-Status check_verdicts(const Shards& shards, const sheaf_verdict_t* verdicts);
+// Checks a task on those shards, which has one stripe if it writes. Its list holds them in their
+// own order, or else in that of `indices`.
+Status check_ranges(const CodingTask& task, const Shards& shards, const uint8_t* indices = nullptr);
 
 }  // namespace sheaf::api

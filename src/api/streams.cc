@@ -1,5 +1,6 @@
 // The calls that order an executor with the caller's own GPU streams.
 #include "api/boundary.h"
+#include "core/cancellation.h"
 
 using namespace sheaf;
 
@@ -33,6 +34,7 @@ Status check_handle(const Public* handle, const char* name) {
 template <class Public>
 Status destroy_handle(Public* handle, const char* name) {
   if (handle != nullptr) SHEAF_TRY(check_handle(handle, name));
+  const NoCancellation no_cancellation;
   delete handle;
   return SHEAF_OK;
 }
@@ -43,15 +45,15 @@ struct sheaf_event : Handle<Event> {};
 struct sheaf_gate : Handle<Gate> {};
 
 sheaf_status_t sheaf_stream_wait_ticket(sheaf_executor_t* ex, void* stream, sheaf_ticket_t ticket) {
-  return api::on_stream(ex, [&](Stream& own) { return own.hold_stream(ticket, stream); });
+  return api::on_queue(ex, [&](WorkQueue& own) { return own.stream_wait_ticket(ticket, stream); });
 }
 
 sheaf_status_t sheaf_executor_wait_stream(sheaf_executor_t* ex, void* stream) {
-  return api::on_stream(ex, [&](Stream& own) {
+  return api::on_queue(ex, [&](WorkQueue& own) {
     std::unique_ptr<Event> event;
     SHEAF_TRY(ex != nullptr ? ex->create_event(&event) : refuse_streams());
     SHEAF_TRY(event->record(stream));
-    return own.follow(std::move(event));
+    return own.wait_event(std::move(event));
   });
 }
 

@@ -8,19 +8,25 @@
 namespace sheaf::api {
 
 // A copy has no operator.
-trace::Label label_of(const char* kind, Tasks tasks, unsigned dtype, unsigned op) {
-  const Fold& first = tasks.first->fold;
-  const custom::Operator* own = custom::is_custom(first) ? &custom::of(first.reduction) : nullptr;
+trace::Label label_of(const char* kind, const Fold& fold, unsigned dtype, unsigned op) {
+  const custom::Operator* own = custom::is_custom(fold) ? &custom::of(fold.reduction) : nullptr;
   const char* name = own != nullptr ? own->name : catalog::op_name(op);
-  trace::Label label{
-      kind, own != nullptr ? "custom" : catalog::kTypes[dtype].name, "", tasks.count, 0, 0};
+  const char* type = own != nullptr ? "custom" : catalog::kTypes[dtype].name;
+  const size_t element = own != nullptr ? own->element_size : catalog::kTypes[dtype].size;
+  trace::Label label{kind, type, "", 1, fold.bytes / element, fold.bytes};
   if (name != nullptr) std::snprintf(label.op, sizeof label.op, "%s", name);
-  for (const Task& task : tasks) label.bytes += task.fold.bytes;
-  label.count = label.bytes / (own != nullptr ? own->element_size : catalog::kTypes[dtype].size);
   return label;
 }
 
-trace::Label label_of(const Coding& task, const char* kind) {
+trace::Label label_of(const char* kind, Batch reductions, unsigned dtype, unsigned op) {
+  Fold total = static_cast<const ReduceTask&>(reductions[0]).fold;
+  for (size_t i = 1; i < reductions.size(); ++i) total.bytes += Volume(reductions[i]).written;
+  trace::Label label = label_of(kind, total, dtype, op);
+  label.tasks = reductions.size();
+  return label;
+}
+
+trace::Label label_of(const CodingTask& task, const char* kind) {
   return {kind, "uint8", "", 1, task.stripes * task.bytes, task.stripes * task.bytes};
 }
 

@@ -1,15 +1,16 @@
 // The ranges of a call that posts work.
 #pragma once
 
-#include "core/trace.h"
+#include "trace/trace.h"
 
 #ifndef SHEAF_NO_TRACING
 #include "api/boundary.h"
 
 namespace sheaf::api {
 
-trace::Label label_of(const char* kind, Tasks tasks, unsigned dtype, unsigned op);
-trace::Label label_of(const Coding& task, const char* kind);
+trace::Label label_of(const char* kind, const Fold& fold, unsigned dtype, unsigned op);
+trace::Label label_of(const char* kind, Batch reductions, unsigned dtype, unsigned op);
+trace::Label label_of(const CodingTask& task, const char* kind);
 
 class TracedPost {
  public:

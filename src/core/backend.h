@@ -4,7 +4,7 @@
 #include "core/counters.h"
 #include "core/custom.h"
 #include "core/engine.h"
-#include "core/stream.h"
+#include "core/work_queue.h"
 
 namespace sheaf {
 
@@ -17,8 +17,8 @@ class Backend {
   virtual Status current_device(int* device) const = 0;
   virtual Status device_name(int device, char* name, size_t size) const = 0;
 
-  virtual Status open_stream(int device, void* native_stream, Counters& counters,
-                             std::unique_ptr<Stream>* stream) const = 0;
+  virtual Status open_direct_queue(int device, void* native_stream, Counters& counters,
+                                   std::unique_ptr<WorkQueue>* queue) const = 0;
   virtual Status open_engine(const EngineOptions& options, Counters& counters,
                              std::unique_ptr<Engine>* engine) const = 0;
   virtual Status create_event(int device, std::unique_ptr<Event>* event) const = 0;
@@ -30,20 +30,5 @@ class Backend {
  protected:
   ~Backend() = default;
 };
-
-// What the library lends a module, which has no state of the core's own.
-struct HostServices {
-  unsigned version;  // SHEAF_VERSION. It stays first: the rest may change between releases.
-  char* (*message_buffer)();
-  const custom::Operator& (*custom_operator)(uint32_t reduction);
-#ifndef SHEAF_NO_TRACING
-  const trace::Label& (*current_label)();
-  void (*record_resident)(const trace::Label&, Duration took);
-#endif
-};
-
-// A module's one export. It returns nullptr to a library of another version.
-using ModuleEntry = const Backend* (*)(const HostServices*);
-constexpr const char* kModuleEntryName = "sheaf_module_backend";
 
 }  // namespace sheaf

@@ -103,6 +103,8 @@ inline const Type* find_type(unsigned dtype) {
 }
 inline const char* op_name(unsigned op) { return op < kOpCount ? kOperators.names[op] : nullptr; }
 
+constexpr uint8_t kCopyKernel = kTypes[SHEAF_UINT8].kernels[SHEAF_BOR];
+
 inline uint8_t find_kernel(unsigned dtype, unsigned op) {
   return dtype < kTypes.size() && op < kOpCount ? kTypes[dtype].kernels[op] : kNoKernel;
 }

@@ -29,7 +29,7 @@ struct alignas(64) Counters {
   Count relaunches;
   Count queue_waits;
   Count split_tasks;
-  Count resident_tasks;
+  Count persistent_tasks;
 };
 
 }  // namespace sheaf

@@ -1,6 +1,8 @@
 // A table with no lock, so that threads do not queue for it and a child of fork can use it.
 #include "core/custom.h"
 
+#include "core/cancellation.h"
+
 namespace sheaf::custom {
 namespace {
 
@@ -37,7 +39,7 @@ bool change_state(unsigned op, uint64_t change) {
 }  // namespace
 
 Pin::~Pin() {
-  if (reduction_ != 0) let_go(reduction_);
+  if (reduction_ != 0) release(reduction_);
 }
 
 bool Pin::take(unsigned op) {
@@ -73,7 +75,7 @@ Status add(const Operator& description, unsigned* op) {
 
 bool remove(unsigned op) {
   if (!change_state(op, 0 - (uint64_t{op} << 32))) return false;
-  let_go(kFirstReduction + op % kSlots);
+  release(kFirstReduction + op % kSlots);
   return true;
 }
 
@@ -84,12 +86,14 @@ void retain(uint32_t reduction) {
 }
 
 // The slot is free as soon as the count is 0, so the callback is read before that.
-void let_go(uint32_t reduction) {
+void release(uint32_t reduction) {
   Slot& slot = slot_of(reduction);
   const auto released = slot.description.released;
   void* context = slot.description.context;
   const bool was_last = slot.state.fetch_sub(1, std::memory_order_acq_rel) == 1;
-  if (was_last && released != nullptr) released(context);
+  if (!was_last || released == nullptr) return;
+  const NoCancellation no_cancellation;  // this may be within a destructor
+  released(context);
 }
 
 }  // namespace sheaf::custom

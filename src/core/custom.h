@@ -15,19 +15,26 @@ constexpr size_t kBackends = SHEAF_HIP + 1;
 
 struct Operator {
   bool serves(unsigned backend) const {
-    return kernels[backend].version != 0 || (backend == SHEAF_CPU && combine != nullptr);
+    return kernels[backend].abi != 0 || (backend == SHEAF_CPU && combine != nullptr);
   }
 
   char name[SHEAF_MAX_OP_NAME + 1];
   uint16_t element_size;
   uint8_t element_alignment;
-  sheaf_kernels_t kernels[kBackends];  // with a version of 0 where there are none
+  sheaf_kernels_t kernels[kBackends];  // with an `abi` of 0 where there are none
   decltype(sheaf_op_params_t::combine) combine;
   decltype(sheaf_op_params_t::released) released;
   void* context;
 };
 
 inline bool is_custom(const Fold& fold) { return fold.reduction >= kFirstReduction; }
+
+// The reduction of a task with a user's operator, or 0. The tasks of a batch all have the same.
+inline uint32_t operator_of(const Task& task) {
+  if (task.kind != Task::Kind::kReduce) return 0;
+  const Fold& fold = static_cast<const ReduceTask&>(task).fold;
+  return is_custom(fold) ? fold.reduction : 0;
+}
 
 // Holds an operator for as long as it lives, whoever releases that meanwhile.
 class Pin {
@@ -37,7 +44,7 @@ class Pin {
   Pin& operator=(const Pin&) = delete;
   ~Pin();
 
-  // Once only. Gives false unless `op` is registered now.
+  // Call it once at most. Returns false unless `op` is registered now.
   bool take(unsigned op);
 
   uint32_t reduction() const { return reduction_; }
@@ -53,9 +60,9 @@ Status add(const Operator& description, unsigned* op);
 // Gives false unless `op` was registered.
 bool remove(unsigned op);
 
-// For the reduction of a task whose operator is held. A queue holds it from `retain` to `let_go`.
+// For the reduction of a task whose operator is held. A queue holds it from `retain` to `release`.
 const Operator& of(uint32_t reduction);
 void retain(uint32_t reduction);
-void let_go(uint32_t reduction);
+void release(uint32_t reduction);
 
 }  // namespace sheaf::custom

@@ -1,18 +1,16 @@
-// What an executor thread drives: CPU workers, GPU launches or a resident kernel.
+// What an executor thread drives: CPU workers, GPU launches or a persistent kernel.
 #pragma once
 
-#include "core/stream.h"
-#include "core/trace.h"
+#include <functional>
+
+#include "core/work_queue.h"
 
 namespace sheaf {
 
 struct EngineOptions {
   int device;
   unsigned workers;  // 0 is the engine's default
-  bool resident;
-  Duration resident_idle;
-  Duration resident_lifetime;
-  SHEAF_TRACED(bool is_traced = false;)
+  bool is_persistent;
 };
 
 // Takes work in order. `reached` is the ticket that is done once that work is, and never falls.
@@ -30,23 +28,23 @@ class Engine {
 
   // ---- For the executor thread ----
 
-  // Its first call.
-  virtual Status attach() = 0;
-  // These keep no reference to their argument. With `may_defer`, SHEAF_IN_PROGRESS means that there
-  // is no room yet: poll, then ask again.
+  // The thread's first call. An engine that works on the thread itself calls `may_pause` now and
+  // then during a long task, at moments when it touches no payload.
+  virtual Status attach(std::function<void()> may_pause) = 0;
+  // This keeps no reference to the task. With `may_defer`, SHEAF_IN_PROGRESS means that there is no
+  // room yet: poll, then ask again.
   virtual Status run(const Task& task, Ticket reached, bool may_defer) = 0;
-  virtual Status run(const Coding& task, Ticket reached, bool may_defer) = 0;
   // Later work waits for the event. A perishable one may be deferred even without `may_defer`.
-  virtual Status follow(const Event& event, Ticket reached, bool may_defer) = 0;
+  virtual Status wait_event(const Event& event, Ticket reached, bool may_defer) = 0;
   // Starts whatever was held back, and gives the latest ticket that is done.
   virtual Status poll(Ticket* done) = 0;
 
   // ---- For any thread. An error here concerns one call, unless it is SHEAF_ERR_DEVICE. ----
 
   // `poll` has been called since the ticket's work was taken.
-  virtual Status hold_stream(Ticket ticket, void* native_stream) = 0;
-  // For memory calls. It is not ordered with the engine's work.
-  virtual Stream& side_stream() = 0;
+  virtual Status stream_wait_ticket(Ticket ticket, void* native_stream) = 0;
+  // The queue for memory calls, which is not ordered with the engine's work.
+  virtual WorkQueue& memory_queue() = 0;
 };
 
 }  // namespace sheaf

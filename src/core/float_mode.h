@@ -3,10 +3,12 @@
 
 #include <cfenv>
 #include <cstdint>
+#include <optional>
 
 namespace sheaf {
 
-// Compilers move arithmetic across a change of mode, so call out-of-line code under this guard.
+// For float and double. Compilers move arithmetic across a change of mode, so call out-of-line code
+// under this guard.
 class DefaultFloatMode {
  public:
   DefaultFloatMode(const DefaultFloatMode&) = delete;
@@ -54,6 +56,30 @@ class DefaultFloatMode {
  private:
   std::fenv_t saved_;
 #endif
+};
+
+// For long double too, which a user's operator may use. On x86 that has modes of its own.
+class DefaultFloatEnvironment {
+#if defined(__x86_64__)
+ public:
+  DefaultFloatEnvironment() {
+    constexpr uint16_t kDefaultControl = 0x037F;
+    uint16_t control = 0;
+    asm volatile("fnstcw %0" : "=m"(control));
+    if (control == kDefaultControl) return;
+    std::fegetenv(&saved_.emplace());
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+  ~DefaultFloatEnvironment() {
+    if (saved_) std::fesetenv(&*saved_);
+  }
+
+ private:
+  std::optional<std::fenv_t> saved_;
+#endif
+  const DefaultFloatMode mode_;
 };
 
 }  // namespace sheaf

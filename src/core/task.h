@@ -1,7 +1,15 @@
-// A checked task in either layout, for code that queues tasks or takes several at once.
+// A checked task of any kind, as the one record that queues, merged launches and rings all carry.
+//
+// A record is a Task, then the fields of its kind, then its list of pointers. While a call is
+// posting it, the list is still the caller's. `all_ranges` lists the memory that a task touches,
+// once for validation, conflicts, coherence and the counters.
 #pragma once
 
 #include <sheaf/kernel/task.h>
+
+#include "core/range.h"
+
+#define SHEAF_ALWAYS_INLINE [[gnu::always_inline]] inline
 
 namespace sheaf {
 
@@ -9,74 +17,154 @@ using kernel::Fold;
 using kernel::Listed;
 using kernel::Strided;
 
-// A task or batch of up to this many pointers is posted without the heap.
-constexpr size_t kInlinePointers = 128;
-constexpr size_t kInlineTasks = kInlinePointers / 2;
-
 struct Task {
-  size_t listed_pointers() const { return list != nullptr ? fold.n_sources : 0; }
+  enum class Kind : uint8_t { kReduce, kCoding };
 
-  Fold fold;
-  const void* const* list;  // not owned; nullptr if the sources are `strided`
-  Strided strided;
+  Kind kind;
+  uint16_t bytes_before_list;
+  uint32_t list_size;
+  const void* const* list;
 };
 
-inline Task make_task(const Fold& fold, const Strided& sources) { return {fold, nullptr, sources}; }
+// ---- Reductions and copies ----
 
-// One or two sources are strided too, and then there is no list to keep alive.
-inline Task make_task(const Fold& fold, const Listed& sources) {
-  if (fold.n_sources > 2) return {fold, sources.pointers, {}};
-  return make_task(fold, Strided{source(sources, 0), source(sources, fold.n_sources - 1), 0});
-}
+struct ReduceTask : Task {
+  ReduceTask() = default;
+  ReduceTask(const Fold& checked, const Strided& sources)
+      : Task{Kind::kReduce, sizeof(ReduceTask), 0, nullptr}, fold(checked), strided(sources) {}
+  // One or two sources are strided too, and then there is no list to keep.
+  ReduceTask(const Fold& checked, const Listed& sources)
+      : ReduceTask(checked,
+                   Strided{source(sources, 0), source(sources, checked.n_sources - 1), 0}) {
+    if (fold.n_sources <= 2) return;
+    list_size = fold.n_sources;
+    list = sources.pointers;
+  }
+
+  Fold fold;
+  Strided strided;  // unless there is a list
+};
 
 // Turns the layout back into a tag.
 template <class Action>
-auto with_sources(const Task& task, Action action) {
-  return task.list != nullptr ? action(Listed{task.list}) : action(task.strided);
+auto with_sources(const ReduceTask& task, Action action) {
+  return task.list_size != 0 ? action(Listed{task.list}) : action(task.strided);
 }
 
-// A task's sources, for the kernels that take either layout.
+// A reduction's sources, for the kernels that take either layout.
 class EitherLayout {
  public:
-  explicit EitherLayout(const Task& task)
+  explicit EitherLayout(const ReduceTask& task)
       : task_(task), pair_{task.strided.first, task.strided.rest} {}
 
   kernel::ListedThenStrided get() const {
-    if (task_.list != nullptr) return {task_.list, task_.fold.n_sources - 1, 0};
+    if (task_.list_size != 0) return {task_.list, task_.list_size - 1, 0};
     return {pair_, 1, task_.strided.stride};
   }
 
  private:
-  const Task& task_;
+  const ReduceTask& task_;
   const void* pair_[2];
 };
 
-struct Tasks {
-  const Task* begin() const { return first; }
-  const Task* end() const { return first + count; }
+// Like std::all_of: these call `holds` on each range until it gives false. The destination is
+// first.
+template <class Predicate>
+SHEAF_ALWAYS_INLINE bool all_ranges(const Fold& fold, const Listed& sources, Predicate holds) {
+  if (!holds(Range{Role::kDestination, 0, address(fold.dst), fold.bytes})) return false;
+  for (uint32_t j = 0; j < fold.n_sources; ++j) {
+    if (!holds(Range{Role::kSource, j + 1, address(sources.pointers[j]), fold.bytes})) return false;
+  }
+  return true;
+}
 
-  const Task* first;
-  size_t count;
+template <class Predicate>
+SHEAF_ALWAYS_INLINE bool all_ranges(const Fold& fold, const Strided& sources, Predicate holds) {
+  const size_t rest = fold.n_sources - 1;
+  return holds(Range{Role::kDestination, 0, address(fold.dst), fold.bytes}) &&
+         holds(Range{Role::kSource, 1, address(sources.first), fold.bytes}) &&
+         (rest == 0 || holds(Range{Role::kSource, 2, address(sources.rest), fold.bytes, rest,
+                                   rest > 1 ? sources.stride : 0}));
+}
+
+template <class Predicate>
+bool all_ranges(const ReduceTask& task, Predicate holds) {
+  return with_sources(task, [&](const auto& all) { return all_ranges(task.fold, all, holds); });
+}
+
+// ---- Coding. Every call of it is a small matrix over GF(2^8) times a list of buffers. ----
+
+struct Plan;
+
+// What a coding task does with the products.
+enum class Effect : uint8_t {
+  kStore,
+  kAdd,     // XORs them into the outputs
+  kVerify,  // compares them with the outputs
+  kLocate,  // and names the shard that explains a difference
 };
 
-// The bytes that `copy_tasks` needs.
-inline size_t copied_size(Tasks tasks) {
-  size_t bytes = tasks.count * sizeof(Task);
-  for (const Task& task : tasks) bytes += task.listed_pointers() * sizeof(void*);
-  return bytes;
+// Its list is the inputs and then the outputs, of the first stripe.
+struct CodingTask : Task {
+  CodingTask(const void* const* shards, size_t inputs, size_t outputs)
+      : Task{Kind::kCoding, sizeof(CodingTask), static_cast<uint32_t>(inputs + outputs), shards},
+        n_inputs(static_cast<uint32_t>(inputs)) {}
+
+  bool writes() const { return effect <= Effect::kAdd; }
+  size_t n_outputs() const { return list_size - n_inputs; }
+  const uint8_t* input(size_t j) const { return static_cast<const uint8_t*>(list[j]); }
+  uint8_t* output(size_t row) const { return const_cast<uint8_t*>(input(n_inputs + row)); }
+
+  const Plan* plan = nullptr;
+  uint32_t n_inputs;
+  uint32_t first_column = 0;  // of the plan, for input 0
+  uint32_t column_step = 1;   // 0 if every input has the same column
+  Effect effect = Effect::kStore;
+  size_t bytes = 0;  // of each shard; 0 only for a task that has verdicts to write
+  size_t stripes = 1;
+  size_t stripe_stride = 0;
+  sheaf_verdict_t* verdicts = nullptr;  // one for each stripe, unless the task writes
+};
+
+// The shards in the order of the list, and then the verdicts.
+template <class Predicate>
+SHEAF_ALWAYS_INLINE bool all_ranges(const CodingTask& task, Predicate holds) {
+  for (uint32_t i = 0; i < task.list_size && task.bytes != 0; ++i) {
+    const Role role = i >= task.n_inputs && task.writes() ? Role::kDestination : Role::kSource;
+    if (!holds(Range{role, i, address(task.list[i]), task.bytes, task.stripes, task.stripe_stride}))
+      return false;
+  }
+  return task.writes() || holds(Range{Role::kVerdicts, task.list_size, address(task.verdicts),
+                                      task.stripes * sizeof(sheaf_verdict_t)});
 }
 
-// Copies the tasks, and their lists after them.
-inline Tasks copy_tasks(Tasks tasks, void* room) {
-  auto* copy = static_cast<Task*>(room);
-  auto* pointers = reinterpret_cast<const void**>(copy + tasks.count);
-  for (const Task& task : tasks) {
-    *copy = task;
-    if (task.list != nullptr) copy->list = pointers;
-    for (size_t j = 0; j < task.listed_pointers(); ++j) *pointers++ = task.list[j];
-    ++copy;
-  }
-  return {static_cast<Task*>(room), tasks.count};
+// ---- Any kind ----
+
+// Turns the kind back into a type.
+template <class Action>
+auto with_kind(const Task& task, Action action) {
+  return task.kind == Task::Kind::kReduce ? action(static_cast<const ReduceTask&>(task))
+                                          : action(static_cast<const CodingTask&>(task));
 }
+
+template <class Predicate>
+bool all_ranges(const Task& task, Predicate holds) {
+  return with_kind(task, [&](const auto& own) { return all_ranges(own, holds); });
+}
+
+// The bytes of a task's sources, and of its destinations.
+struct Volume {
+  template <class AnyTask>
+  explicit Volume(const AnyTask& task) {
+    all_ranges(task, [this](const Range& range) {
+      if (range.role == Role::kSource) read += range.total_bytes();
+      if (range.role == Role::kDestination) written += range.total_bytes();
+      return true;
+    });
+  }
+
+  size_t read = 0;
+  size_t written = 0;
+};
 
 }  // namespace sheaf

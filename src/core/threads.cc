@@ -5,11 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <climits>
 #include <csignal>
 #include <system_error>
-
-#include "core/float_mode.h"
 
 namespace sheaf {
 namespace {
@@ -39,7 +38,7 @@ Status start_thread(const char* name, std::function<void()> body, std::thread* t
   try {
     *thread = std::thread([name, body = std::move(body)] {
       pthread_setname_np(pthread_self(), name);
-      const DefaultFloatMode mode;
+      std::fesetenv(FE_DFL_ENV);  // it has inherited its creator's
       body();
     });
   } catch (const std::system_error& error) {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <functional>
 
+#include "core/backoff.h"
 #include "core/error.h"
-#include "core/patience.h"
 
 namespace sheaf {
 
@@ -32,8 +32,8 @@ class Signal {
 
   template <class Condition>
   void wait_until(Condition holds) {
-    for (Patience patience(kHostSpin); !holds();) {
-      if (!patience.spin()) sleep_unless(holds);
+    for (Backoff backoff(kHostSpin); !holds();) {
+      if (!backoff.spin()) sleep_unless(holds);
     }
   }
 

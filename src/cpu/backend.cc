@@ -1,7 +1,7 @@
 #include "cpu/backend.h"
 
+#include "cpu/direct_queue.h"
 #include "cpu/engine.h"
-#include "cpu/host_stream.h"
 #include "cpu/machine.h"
 
 namespace sheaf::cpu {
@@ -23,9 +23,9 @@ class HostBackend final : public Backend {
     return SHEAF_OK;
   }
 
-  Status open_stream(int, void*, Counters& counters,
-                     std::unique_ptr<Stream>* stream) const override {
-    *stream = std::make_unique<HostStream>(&counters);
+  Status open_direct_queue(int, void*, Counters& counters,
+                           std::unique_ptr<WorkQueue>* queue) const override {
+    *queue = std::make_unique<DirectQueue>(&counters);
     return SHEAF_OK;
   }
   Status open_engine(const EngineOptions& options, Counters& counters,

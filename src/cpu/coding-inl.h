@@ -1,8 +1,8 @@
 // The coding loop, included once for scalars and once for each SIMD target, inside its namespace.
 //
 // That namespace has the vector type Bytes, its kVectorBytes, and the primitives zero_bytes,
-// load_bytes, put, fence_streams, bit_xor, bit_or, is_zero and in_register. A Multiplier is a way
-// to multiply by a coefficient, as a sum over kParts parts of the operand: `part` cuts one out,
+// load_bytes, put, fence_nontemporal, bit_xor, bit_or, is_zero and in_register. A Multiplier is a
+// way to multiply by a coefficient, as a sum over kParts parts of the operand: `part` cuts one out,
 // `load` fetches the coefficient's table for it, and `times` applies that.
 
 #include "cpu/coding_steps-inl.h"
@@ -21,17 +21,10 @@ class Sums {
 
   SHEAF_LANES_INLINE explicit Sums(const Sweep& sweep)
       : sweep_(sweep),
-        inputs_(sweep.task->shards.pointers + sweep.first_input),
-        inputs_end_(sweep.task->shards.pointers + sweep.end_input),
-        column_step_(sweep.task->column_step * sizeof(Table)),
-        effect_(sweep.effect) {
-    const Table* first =
-        Multiplier::tables(*sweep.task->plan) + sweep.first_input * sweep.task->column_step;
-    SHEAF_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
-      tables_[row] = opaque(reinterpret_cast<const char*>(first + sweep.row_starts[row]));
-    }
-  }
+        inputs_(sweep.task->list + sweep.first_input),
+        inputs_end_(sweep.task->list + sweep.end_input),
+        tables_(static_cast<const Table*>(sweep.tables)),
+        effect_(sweep.effect) {}
 
   template <class Access>
   SHEAF_LANES_INLINE void run(Access access, size_t offset) const {
@@ -52,7 +45,8 @@ class Sums {
 
  private:
   using Table = typename Multiplier::Table;
-  // Whether there is a sum yet. With few inputs, to start from zeros would cost a tenth.
+  // Whether there is a sum yet. With few inputs, starting from zeros would cost a tenth of the
+  // time.
   struct Start {};
   struct Continue {};
 
@@ -64,10 +58,10 @@ class Sums {
   template <class Access, size_t kVectors>
   SHEAF_LANES_INLINE void add_inputs(AnyRows, Reader<Access>& reader,
                                      Bytes (&sums)[kRows][kVectors]) const {
-    add_products<0>(Start{}, reader.read(*inputs_), 0, sums);
-    size_t column = column_step_;
+    add_products<0>(Start{}, reader.read(*inputs_), tables_, sums);
+    const Table* column = tables_ + kRows;
 #pragma GCC unroll kInputsPerTrip
-    for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += column_step_) {
+    for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += kRows) {
       add_products<0>(Continue{}, reader.read(*input), column, sums);
     }
   }
@@ -75,10 +69,10 @@ class Sums {
   template <class Access, size_t kVectors>
   SHEAF_LANES_INLINE void add_inputs(FirstRowOnes, Reader<Access>& reader,
                                      Bytes (&sums)[kRows][kVectors]) const {
-    add_beside_ones(Start{}, reader.read(*inputs_), 0, sums);
-    size_t column = column_step_;
+    add_beside_ones(Start{}, reader.read(*inputs_), tables_, sums);
+    const Table* column = tables_ + kRows;
 #pragma GCC unroll kInputsPerTrip
-    for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += column_step_) {
+    for (const auto* input = inputs_ + 1; input != inputs_end_; ++input, column += kRows) {
       add_beside_ones(Continue{}, reader.read(*input), column, sums);
     }
   }
@@ -86,11 +80,11 @@ class Sums {
   template <class Access, size_t kVectors>
   SHEAF_LANES_INLINE void add_inputs(PairedRows, Reader<Access>& reader,
                                      Bytes (&sums)[kRows][kVectors]) const {
-    add_pair(Start{}, reader, inputs_, 0, sums);
+    add_pair(Start{}, reader, inputs_, tables_, sums);
     const auto* input = inputs_ + 2;
-    size_t column = 2 * sizeof(Table);
+    const Table* column = tables_ + 2 * kRows;
 #pragma GCC unroll kInputsPerTrip
-    for (; input < inputs_end_ - 1; input += 2, column += 2 * sizeof(Table)) {
+    for (; input < inputs_end_ - 1; input += 2, column += 2 * kRows) {
       add_pair(Continue{}, reader, input, column, sums);
     }
     if (input != inputs_end_) add_products<0>(Continue{}, reader.read(*input), column, sums);
@@ -102,7 +96,7 @@ class Sums {
   }
 
   template <class Stage, size_t kVectors>
-  SHEAF_LANES_INLINE void add_beside_ones(Stage stage, One operand, size_t column,
+  SHEAF_LANES_INLINE void add_beside_ones(Stage stage, One operand, const Table* column,
                                           Bytes (&sums)[kRows][kVectors]) const {
     add_plain(stage, operand, sums[0]);
     add_products<1>(stage, operand, column, sums);
@@ -110,11 +104,11 @@ class Sums {
 
   template <class Stage, class Access, size_t kVectors>
   SHEAF_LANES_INLINE void add_pair(Stage stage, Reader<Access>& reader, const void* const* pair,
-                                   size_t column, Bytes (&sums)[kRows][kVectors]) const {
+                                   const Table* column, Bytes (&sums)[kRows][kVectors]) const {
     Two both{reader.read(pair[0]), reader.read(pair[1], 1)};
     add_products<0>(stage, both, column, sums);
     both.second.reread();
-    add_products<kRows / 2>(Continue{}, both.second, column + sizeof(Table), sums);
+    add_products<kRows / 2>(Continue{}, both.second, column + kRows, sums);
   }
 
   template <class Stage, size_t kVectors>
@@ -125,13 +119,13 @@ class Sums {
 
   // A narrow step has registers for all parts at once. A wide one reads its input again for each.
   template <size_t kFirstRow, class Stage, class Operand, size_t kVectors>
-  SHEAF_LANES_INLINE void add_products(Stage stage, Operand operand, size_t column,
+  SHEAF_LANES_INLINE void add_products(Stage stage, Operand operand, const Table* column,
                                        Bytes (&sums)[kRows][kVectors]) const {
     constexpr size_t kAtOnce = kVectors <= 2 ? Multiplier::kParts : 1;
     SHEAF_UNROLL
     for (size_t first = 0; first < Multiplier::kParts; first += kAtOnce, operand.reread()) {
       Bytes parts[kAtOnce][kVectors];
-      size_t columns[kAtOnce];
+      const Table* columns[kAtOnce];
       SHEAF_UNROLL
       for (size_t p = 0; p < kAtOnce; ++p) {
         columns[p] = column = opaque(column);
@@ -143,16 +137,16 @@ class Sums {
       for (size_t row = kFirstRow; row < kRows; ++row) {
         SHEAF_UNROLL
         for (size_t p = 0; p < kAtOnce; ++p) {
-          add_part(stage, tables_[row] + columns[p], first + p, parts[p], sums[row]);
+          add_part(stage, columns[p] + row, first + p, parts[p], sums[row]);
         }
       }
     }
   }
 
   template <class Stage, size_t kVectors>
-  static SHEAF_LANES_INLINE void add_part(Stage stage, const char* table, size_t p,
+  static SHEAF_LANES_INLINE void add_part(Stage stage, const Table* table, size_t p,
                                           const Bytes (&parts)[kVectors], Bytes (&sums)[kVectors]) {
-    const auto loaded = Multiplier::load(reinterpret_cast<const Table*>(table), p);
+    const auto loaded = Multiplier::load(table, p);
     SHEAF_UNROLL
     for (size_t v = 0; v < kVectors; ++v) {
       const Bytes term = Multiplier::times(loaded, parts[v]);
@@ -170,15 +164,14 @@ class Sums {
     uint8_t syndromes[kRows][sizeof sums[0]];
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row) store_step(Cached{}, sums[row], syndromes[row]);
-    judge<Multiplier>(sweep_, syndromes);
+    judge_step<Multiplier>(sweep_, syndromes);
   }
 
   const Sweep& sweep_;
   const void* const* const inputs_;
   const void* const* const inputs_end_;
-  const size_t column_step_;  // in bytes, so that a table's address is one register plus another
+  const Table* const tables_;
   const Effect effect_;
-  const char* tables_[kRows];
 };
 
 // Takes as many whole steps as fit before `end`, and returns where it stopped.
@@ -203,14 +196,14 @@ void code_range(const Sweep& sweep, size_t offset, size_t end, Traffic traffic) 
     return reinterpret_cast<uintptr_t>(sweep.outputs[row] + offset) % kLine;
   };
   // Streaming stores need every output aligned, and gain nothing on lines that were just read.
-  bool streams =
-      traffic == Traffic::kStreamed && sweep.effect == Effect::kStore && end - offset >= 2 * kStep;
+  bool streams = traffic == Traffic::kNonTemporal && sweep.effect == Effect::kStore &&
+                 end - offset >= 2 * kStep;
   for (size_t row = 1; streams && row < S::kRows; ++row) streams = skew_of(row) == skew_of(0);
   if (streams) {
     const size_t head = (kLine - skew_of(0)) % kLine;
     if (head != 0) code_part<S>(sweep, offset, head);
-    offset = code_steps<S, Ahead<Streamed>>(sweep, offset + head, end);
-    fence_streams();
+    offset = code_steps<S, Ahead<NonTemporal>>(sweep, offset + head, end);
+    fence_nontemporal();
   }
   if (!sweep.prefetches) offset = code_steps<S, Wide<S::kRows>>(sweep, offset, end);
   if (end - offset >= kStep) offset = code_steps<S, Ahead<Cached>>(sweep, offset, end);

@@ -7,13 +7,13 @@ inline constexpr size_t kCodingLookAhead = 384;
 inline constexpr bool kHasAvx512 = kVectorBytes == 64;
 inline constexpr int kInputsPerTrip = kHasAvx512 ? 2 : 1;
 
-// Where only the count of instructions matters: as wide as the registers allow, so that each table
-// that is loaded serves the most vectors.
+// For shards in the caches, where only the count of instructions matters: as wide as the registers
+// allow, so that each table that is loaded serves the most vectors.
 template <size_t kRows>
 struct Wide : Cached {
   static constexpr size_t kVectors = kRows <= (kHasAvx512 ? 3 : 2) ? 4 : kVectorBytes == 64 ? 3 : 2;
 };
-// Where the processor would not fetch ahead well enough by itself.
+// For shards that the processor would not fetch ahead well enough by itself.
 template <class Traffic>
 struct Ahead : Traffic {
   static constexpr size_t kVectors = 2;

@@ -1,39 +1,53 @@
 #include "cpu/custom.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "cpu/machine.h"
+#include "cpu/scratch.h"
 
 namespace sheaf::cpu {
 namespace {
 
 // A block stays in the first-level cache while the sources pass.
 constexpr size_t kBlockBytes = 8 << 10;
-static_assert(kBlockBytes >= SHEAF_MAX_ELEMENT_SIZE);
+static_assert(kBlockBytes >= SHEAF_MAX_ELEMENT_SIZE && kBlockBytes <= Scratch::kBytes);
 
-void fold_by_callback(const custom::Operator& op, const Fold& fold,
-                      const kernel::ListedThenStrided& sources, size_t start) {
-  alignas(64) uint8_t scratch[kBlockBytes];
-  bool dst_is_read_later = false;
-  for (size_t j = 1; j < fold.n_sources; ++j) dst_is_read_later |= source(sources, j) == fold.dst;
-
-  const size_t step = kBlockBytes / op.element_size * op.element_size;
+// Folds `step` bytes at a time, into `scratch` unless that is nullptr.
+void fold_blocks(const custom::Operator& op, const Fold& fold,
+                 const kernel::ListedThenStrided& sources, size_t start, size_t step,
+                 void* scratch) {
   for (size_t offset = start; offset < fold.bytes; offset += step) {
     const size_t bytes = std::min(step, fold.bytes - offset);
     const uint8_t* first = source(sources, 0) + offset;
-    uint8_t* results = dst_is_read_later ? scratch : fold.dst + offset;
+    void* results = scratch != nullptr ? scratch : fold.dst + offset;
     if (results != first) std::memcpy(results, first, bytes);
     for (size_t j = 1; j < fold.n_sources; ++j) {
       op.combine(results, source(sources, j) + offset, bytes / op.element_size, op.context);
     }
-    if (dst_is_read_later) std::memcpy(fold.dst + offset, scratch, bytes);
+    if (scratch != nullptr) std::memcpy(fold.dst + offset, scratch, bytes);
   }
+}
+
+void fold_by_callback(const custom::Operator& op, const Fold& fold,
+                      const kernel::ListedThenStrided& sources, size_t start) {
+  const size_t step = kBlockBytes / op.element_size * op.element_size;
+  bool dst_is_read_later = false;
+  for (size_t j = 1; j < fold.n_sources; ++j) dst_is_read_later |= source(sources, j) == fold.dst;
+  if (!dst_is_read_later) return fold_blocks(op, fold, sources, start, step, nullptr);
+
+  // It does not wait for a block, since those who hold them may be callbacks that wait for this
+  // one.
+  const Scratch scratch(Scratch::GoWithout{});
+  if (scratch.get() != nullptr) return fold_blocks(op, fold, sources, start, step, scratch.get());
+  void* element = __builtin_alloca_with_align(op.element_size, 64 * CHAR_BIT);
+  fold_blocks(op, fold, sources, start, op.element_size, element);
 }
 
 }  // namespace
 
-void fold_custom(const Task& task, size_t start, size_t end) {
+void fold_custom(const ReduceTask& task, size_t start, size_t end) {
   Fold fold = task.fold;
   fold.bytes = end;
   const EitherLayout layout(task);

@@ -5,6 +5,6 @@
 namespace sheaf::cpu {
 
 // Folds the bytes from `start` to `end` with a user's operator: its own kernel, or its callback.
-void fold_custom(const Task& task, size_t start, size_t end);
+void fold_custom(const ReduceTask& task, size_t start, size_t end);
 
 }  // namespace sheaf::cpu

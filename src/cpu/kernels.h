@@ -11,11 +11,11 @@ namespace sheaf::cpu {
 
 // Whether results go through the caches or around them; or beyond the caches, whether a reduction
 // has more sources than the processor can stream at once.
-enum class Traffic : uint8_t { kCached, kStreamed, kTiled };
+enum class Traffic : uint8_t { kCached, kNonTemporal, kTiled };
 constexpr size_t kMostStreamedSources = 20;
-// The first two as tags. A streamed store needs an address that is aligned to a vector.
+// The first two as tags. A non-temporal store needs an address that is aligned to a vector.
 struct Cached {};
-struct Streamed {};
+struct NonTemporal {};
 
 // Folds the bytes from `start` on, so that threads can share a task without copying its list.
 template <class Sources>

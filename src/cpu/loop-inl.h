@@ -8,20 +8,21 @@ constexpr size_t kLongestUnaligned = 512;
 
 // Within the caches, long steps spread the cost of the loop over sources. Beyond them, a
 // step of one line keeps the most streams in flight.
-template <class Codec>
+template <class Conversion>
 constexpr size_t units_per_step(Cached) {
   constexpr size_t kRegisters = 8;
-  return kRegisters * kVectorBytes / (Codec::kParts * sizeof(typename Codec::Accumulator));
+  return kRegisters * kVectorBytes /
+         (Conversion::kParts * sizeof(typename Conversion::Accumulator));
 }
-template <class Codec>
-constexpr size_t units_per_step(Streamed) {
-  return (kCacheLine + Codec::kBytes - 1) / Codec::kBytes;
+template <class Conversion>
+constexpr size_t units_per_step(NonTemporal) {
+  return (kCacheLine + Conversion::kBytes - 1) / Conversion::kBytes;
 }
 
 template <size_t kBytes>
 HWY_INLINE void look_ahead(Cached, const uint8_t*) {}
 template <size_t kBytes>
-HWY_INLINE void look_ahead(Streamed, const uint8_t* address) {
+HWY_INLINE void look_ahead(NonTemporal, const uint8_t* address) {
   SHEAF_UNROLL
   for (size_t line = 0; line < kBytes; line += kCacheLine) {
     hwy::Prefetch(address + kPrefetchDistance + line);
@@ -36,7 +37,7 @@ HWY_INLINE T* step_base(T* address) {
   return address;
 }
 
-// For a step whose caller has done that.
+// The traffic of a step whose caller has applied step_base already.
 struct InPairs : Cached {};
 HWY_INLINE const uint8_t* base_for(InPairs, const uint8_t* address) { return address; }
 template <class Traffic>
@@ -47,19 +48,20 @@ HWY_INLINE const uint8_t* base_for(Traffic, const uint8_t* address) {
 // The accumulators for kUnits units.
 template <class R, size_t kUnits>
 struct Step {
-  using Codec = CodecOf<R>;
-  static constexpr size_t kParts = Codec::kParts;
-  static constexpr size_t kBytes = kUnits * Codec::kBytes;
-  using Results = typename Codec::Accumulator[kUnits * kParts];
+  using Conversion = ConversionOf<R>;
+  static constexpr size_t kParts = Conversion::kParts;
+  static constexpr size_t kBytes = kUnits * Conversion::kBytes;
+  using Results = typename Conversion::Accumulator[kUnits * kParts];
 
   template <class Traffic>
   static HWY_INLINE void start(Traffic traffic, const uint8_t* address, Results& results) {
     const uint8_t* in = base_for(traffic, address);
     look_ahead<kBytes>(traffic, in);
     SHEAF_UNROLL
-    for (size_t u = 0; u < kUnits; ++u) Codec::load(in + u * Codec::kBytes, results + u * kParts);
+    for (size_t u = 0; u < kUnits; ++u)
+      Conversion::load(in + u * Conversion::kBytes, results + u * kParts);
     SHEAF_UNROLL
-    for (auto& result : results) result = enter(typename R::Op{}, result);
+    for (auto& result : results) result = pre_op(typename R::Op{}, result);
   }
 
   template <class Traffic>
@@ -69,11 +71,11 @@ struct Step {
     look_ahead<kBytes>(traffic, in);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u) {
-      typename Codec::Accumulator parts[kParts] = {};
-      Codec::load(in + u * Codec::kBytes, parts);
+      typename Conversion::Accumulator parts[kParts] = {};
+      Conversion::load(in + u * Conversion::kBytes, parts);
       SHEAF_UNROLL
       for (size_t i = 0; i < kParts; ++i) {
-        results[u * kParts + i] = combine(op, results[u * kParts + i], enter(op, parts[i]));
+        results[u * kParts + i] = combine(op, results[u * kParts + i], pre_op(op, parts[i]));
       }
     }
   }
@@ -81,10 +83,10 @@ struct Step {
   template <class Traffic>
   static HWY_INLINE void finish(Traffic traffic, const Finish& last, Results& results,
                                 uint8_t* out) {
-    leave(typename R::Op{}, typename R::Kind{}, results, last);
+    post_op(typename R::Op{}, typename R::Kind{}, results, last);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u)
-      Codec::store(traffic, results + u * kParts, out + u * Codec::kBytes);
+      Conversion::store(traffic, results + u * kParts, out + u * Conversion::kBytes);
   }
 
   static HWY_INLINE void copy(const Results& from, Results& to) {
@@ -109,7 +111,7 @@ HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sour
 template <class R, class Sources>
 HWY_NOINLINE void fold_units(const Fold& fold, const Sources& sources, size_t offset, size_t bytes,
                              uint8_t* out) {
-  constexpr size_t kUnit = CodecOf<R>::kBytes;
+  constexpr size_t kUnit = ConversionOf<R>::kBytes;
   const size_t end = offset + bytes;
   do {
     fold_step<R, 1>(Cached{}, fold, sources, offset, out);
@@ -122,8 +124,8 @@ HWY_NOINLINE void fold_units(const Fold& fold, const Sources& sources, size_t of
 template <class R, class Traffic, class Sources>
 HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources& layout,
                                size_t offset, size_t end) {
-  constexpr size_t kUnits = units_per_step<CodecOf<R>>(Traffic{});
-  constexpr size_t kStep = kUnits * CodecOf<R>::kBytes;
+  constexpr size_t kUnits = units_per_step<ConversionOf<R>>(Traffic{});
+  constexpr size_t kStep = kUnits * ConversionOf<R>::kBytes;
   // Copies, so that the compiler knows that no store changes them.
   const Fold fold = task;
   const Sources sources = layout;
@@ -133,13 +135,13 @@ HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources&
   return offset;
 }
 
-// The same for two sources and nothing to finish, which is the commonest task. With no loop over
-// the sources to pay for, each unit is stored as soon as it is folded.
+// Like fold_steps, for two sources and nothing to finish, which is the commonest task. With no loop
+// over the sources to pay for, each unit is stored as soon as it is folded.
 template <class R>
 HWY_NOINLINE size_t fold_pairs(uint8_t* dst, const uint8_t* left, const uint8_t* right,
                                size_t offset, size_t end) {
-  constexpr size_t kUnit = CodecOf<R>::kBytes;
-  constexpr size_t kStep = units_per_step<CodecOf<R>>(Cached{}) * kUnit;
+  constexpr size_t kUnit = ConversionOf<R>::kBytes;
+  constexpr size_t kStep = units_per_step<ConversionOf<R>>(Cached{}) * kUnit;
   const Fold fold{dst, end, 2, 0, {}};
   for (size_t steps = (end - offset) / kStep; steps != 0; --steps, offset += kStep) {
     const Strided pair{step_base(left + offset), step_base(right + offset), 0};
@@ -154,13 +156,15 @@ HWY_NOINLINE size_t fold_pairs(uint8_t* dst, const uint8_t* left, const uint8_t*
 // Takes whole lines, a few sources at a time, with a tile of accumulators in the first-level cache.
 template <class R, class Sources>
 HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t offset, size_t end) {
-  using S = Step<R, units_per_step<CodecOf<R>>(Streamed{})>;
+  using S = Step<R, units_per_step<ConversionOf<R>>(NonTemporal{})>;
   constexpr size_t kGroup = 8;
-  constexpr size_t kLines = Tile::kBytes / sizeof(typename S::Results);
+  constexpr size_t kTileBytes = 16 << 10;
+  static_assert(kTileBytes <= Scratch::kBytes);
+  constexpr size_t kLines = kTileBytes / sizeof(typename S::Results);
   const Fold fold = task;
   const Sources sources = layout;
-  const Tile lent;
-  auto* const tile = static_cast<typename S::Results*>(lent.room());
+  const Scratch scratch(Scratch::GoWithout{});
+  auto* const tile = static_cast<typename S::Results*>(scratch.get());
   if (tile == nullptr) return offset;
   for (size_t lines = 0; (lines = HWY_MIN(kLines, (end - offset) / S::kBytes)) != 0;
        offset += lines * S::kBytes) {
@@ -168,10 +172,10 @@ HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t o
       const size_t last = HWY_MIN(first + kGroup, fold.n_sources);
       for (size_t line = 0, at = offset; line < lines; ++line, at += S::kBytes) {
         typename S::Results results = {};
-        first == 0 ? S::start(Streamed{}, source(sources, 0) + at, results)
+        first == 0 ? S::start(NonTemporal{}, source(sources, 0) + at, results)
                    : S::copy(tile[line], results);
         for (size_t j = HWY_MAX(first, 1); j < last; ++j)
-          S::add(Streamed{}, source(sources, j) + at, results);
+          S::add(NonTemporal{}, source(sources, j) + at, results);
         last < fold.n_sources ? S::copy(results, tile[line])
                               : S::finish(Cached{}, fold.finish, results, fold.dst + at);
       }
@@ -180,12 +184,24 @@ HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t o
   return offset;
 }
 
-// Takes one unit or more.
+template <class R>
+HWY_INLINE bool is_copy(R, const Fold&) {
+  return false;
+}
+HWY_INLINE bool is_copy(Reduction<uint8_t, BitOr>, const Fold& fold) { return fold.n_sources == 1; }
+
+// Folds any length of one unit or more, at any alignment.
 template <class R, class Sources>
 HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t start,
                            cpu::Traffic traffic) {
-  constexpr size_t kUnit = CodecOf<R>::kBytes;
+  constexpr size_t kUnit = ConversionOf<R>::kBytes;
   const size_t bytes = fold.bytes;
+  // The C library may use a string instruction, which writes whole lines without first reading
+  // them.
+  if (is_copy(R{}, fold) && traffic == cpu::Traffic::kCached) {
+    std::memmove(fold.dst + start, source(sources, 0) + start, bytes - start);
+    return;
+  }
 
   // Start where the destination is aligned, unless that is inside a complex element. A unit may be
   // wider than a vector, and whole units must lead to the start of a line.
@@ -204,13 +220,13 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   if (has_head) fold_units<R>(fold, sources, start, kUnit, head);
   if (has_tail) fold_units<R>(fold, sources, bytes - kUnit, kUnit, tail);
 
-  if (traffic == cpu::Traffic::kStreamed && aligns && bytes - start > 2 * kPrefetchDistance) {
+  if (traffic == cpu::Traffic::kNonTemporal && aligns && bytes - start > 2 * kPrefetchDistance) {
     // Each step should fill whole lines.
     for (; kUnit < kCacheLine && reinterpret_cast<uintptr_t>(fold.dst + offset) % kCacheLine != 0;
          offset += kUnit) {
       fold_units<R>(fold, sources, offset, kUnit, fold.dst + offset);
     }
-    offset = fold_steps<R>(Streamed{}, fold, sources, offset, bytes - kPrefetchDistance);
+    offset = fold_steps<R>(NonTemporal{}, fold, sources, offset, bytes - kPrefetchDistance);
     hwy::FlushStream();
   } else if (traffic == cpu::Traffic::kTiled && bytes - offset > kPrefetchDistance) {
     offset = fold_tiles<R>(fold, sources, offset, bytes - kPrefetchDistance);
@@ -227,16 +243,16 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   if (has_tail) std::memcpy(fold.dst + bytes - kUnit, tail, kUnit);
 }
 
-// The shortest tasks are kept from the longer way's preparations.
+// The kernel's entry. A short task of whole units skips fold_any's work of aligning.
 template <class R, class Sources>
 void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
-  constexpr size_t kUnit = CodecOf<R>::kBytes;
+  constexpr size_t kUnit = ConversionOf<R>::kBytes;
   const size_t bytes = fold.bytes - start;
   if (bytes < kUnit)
     return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
   if (bytes > kLongestUnaligned || bytes % kUnit != 0)
     return fold_any<R>(fold, sources, start, traffic);
-  constexpr size_t kUnits = units_per_step<CodecOf<R>>(Streamed{});
+  constexpr size_t kUnits = units_per_step<ConversionOf<R>>(NonTemporal{});
   if (bytes % (kUnits * kUnit) != 0)
     return fold_units<R>(fold, sources, start, bytes, fold.dst + start);
   const size_t end = fold.bytes;

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/once.h"
 #include "core/settings.h"
 
 namespace sheaf::cpu {
@@ -39,9 +40,21 @@ size_t last_level_cache_bytes() {
   return largest != 0 ? largest : size_t{32} << 20;
 }
 
+// Highway 1.0.3 goes by CPUID alone where the system has not enabled AVX, and asks NEON for AES
+// too.
+int64_t supported_targets() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  return hwy::SupportedTargets() & ~(__builtin_cpu_supports("avx2") ? 0 : HWY_AVX2) &
+         ~(__builtin_cpu_supports("avx512f") ? 0 : HWY_AVX3);
+#else
+  return HWY_ARCH_ARM_A64 ? SHEAF_NEON : hwy::SupportedTargets();
+#endif
+}
+
 // The best comes first.
 constexpr const char* kIsaNames[] = {"auto", "avx512", "avx2", "sse4", "neon", "scalar"};
-constexpr int64_t kIsaTargets[] = {0, HWY_AVX3, HWY_AVX2, HWY_SSE4, HWY_NEON, HWY_SCALAR};
+constexpr int64_t kIsaTargets[] = {0, HWY_AVX3, HWY_AVX2, HWY_SSE4, SHEAF_NEON, HWY_SCALAR};
 
 Status choose_coding(int64_t target, Machine* machine) {
   constexpr const char* kChoices[] = {"auto", "never"};
@@ -57,7 +70,7 @@ Status choose_coding(int64_t target, Machine* machine) {
 Status choose_isa(Machine* machine) {
   size_t wanted = 0;
   SHEAF_TRY(read_choice("SHEAF_CPU_ISA", kIsaNames, std::size(kIsaNames), &wanted));
-  const int64_t supported = hwy::SupportedTargets();
+  const int64_t supported = supported_targets();
   char available[64] = "auto";
   for (size_t i = 1; i < std::size(kIsaNames); ++i) {
     const int64_t target = kIsaTargets[i];
@@ -85,7 +98,7 @@ Status choose_streaming(Machine* machine) {
   SHEAF_TRY(read_choice("SHEAF_CPU_STREAMING", kChoices, std::size(kChoices), &chosen));
   // The cache is shared, and a task that fills a third of it is already losing lines.
   const size_t thresholds[] = {last_level_cache_bytes() / 3, 0, SIZE_MAX};
-  machine->streaming_bytes = thresholds[chosen];
+  machine->nontemporal_bytes = thresholds[chosen];
   return SHEAF_OK;
 }
 
@@ -104,13 +117,11 @@ struct DetectedMachine : Machine {
 
 }  // namespace
 
-const Machine& machine() {
-  static const DetectedMachine detected;
-  return detected;
-}
+const Machine& machine() { return made_once<DetectedMachine>(); }
 
 void processor_name(char* name, size_t size) {
   constexpr char kField[] = "model name\t: ";
+  const NoCancellation no_cancellation;
   char text[1024];
   read_start("/proc/cpuinfo", text);
   const char* field = std::strstr(text, kField);

@@ -14,7 +14,7 @@ struct Machine {
   const KernelTable<Strided>& kernels(Strided) const { return *strided; }
 
   bool is_near(const Fold& fold) const {
-    return fold.bytes * (fold.n_sources + 1) < streaming_bytes;
+    return fold.bytes * (fold.n_sources + 1) < nontemporal_bytes;
   }
 
   // Folds the bytes of `task` from `start` to `end`, with a built-in operator.
@@ -33,7 +33,7 @@ struct Machine {
     for (size_t j = 0; j < fold.n_sources; ++j) {
       if (source(sources, j) == fold.dst) return Traffic::kCached;
     }
-    return Traffic::kStreamed;
+    return Traffic::kNonTemporal;
   }
 
   const char* isa = nullptr;
@@ -42,12 +42,13 @@ struct Machine {
   CodingKernel coding = nullptr;
   bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;
-  size_t streaming_bytes = 0;  // a task that touches at least this much goes around the caches
-  KeptFailure bad_setting;     // unless this is clear, the fields above mean nothing
+  size_t nontemporal_bytes = 0;  // a task that touches at least this much goes around the caches
+  KeptFailure bad_setting;       // unless this is clear, the fields above mean nothing
 };
 
 const Machine& machine();
-// The same, once that has been called and has found no bad setting. It saves a small task a call.
+// The result of `machine`, once that has been called and has found no bad setting. It saves a small
+// task a call.
 inline std::atomic<const Machine*> usable_machine{nullptr};
 
 // The processor's model, cut to `size`.

@@ -1,9 +1,9 @@
 // Coding for processors with no SIMD that we use: a vector is one byte.
-#include <sheaf/kernel/galois.h>
-
 #include <cstring>
 
 #include "cpu/coding.h"
+#include "cpu/multipliers.h"
+#include "erasure/verdicts.h"
 
 #define SHEAF_LANES_INLINE inline
 
@@ -21,7 +21,7 @@ template <class Traffic>
 void put(Traffic, Bytes x, uint8_t* address) {
   *address = x;
 }
-void fence_streams() {}
+void fence_nontemporal() {}
 Bytes bit_xor(Bytes a, Bytes b) { return a ^ b; }
 Bytes bit_or(Bytes a, Bytes b) { return a | b; }
 Bytes in_register(Bytes x) { return x; }
@@ -31,7 +31,6 @@ struct ByNibbles {
   using Table = NibbleTables;
   static constexpr size_t kParts = 2;
 
-  static const Table* tables(const Plan& plan) { return plan.nibble_tables.data(); }
   static const uint8_t* load(const Table* table, size_t p) {
     return p == 0 ? table->low : table->high;
   }

@@ -1,11 +1,11 @@
 // Compiles the coding kernels for every SIMD target.
 #include "cpu/targets.h"
 
-#include <sheaf/kernel/galois.h>
-
 #include <cstring>
 
 #include "cpu/coding.h"
+#include "cpu/multipliers.h"
+#include "erasure/verdicts.h"
 
 #if defined(SHEAF_GFNI_HEADER)
 #include SHEAF_GFNI_HEADER
@@ -36,8 +36,8 @@ constexpr size_t kVectorBytes = hn::MaxLanes(Lanes());
 HWY_INLINE Bytes zero_bytes() { return hn::Zero(Lanes()); }
 HWY_INLINE Bytes load_bytes(const uint8_t* address) { return hn::LoadU(Lanes(), address); }
 HWY_INLINE void put(Cached, Bytes x, uint8_t* address) { hn::StoreU(x, Lanes(), address); }
-HWY_INLINE void put(Streamed, Bytes x, uint8_t* address) { hn::Stream(x, Lanes(), address); }
-HWY_INLINE void fence_streams() { hwy::FlushStream(); }
+HWY_INLINE void put(NonTemporal, Bytes x, uint8_t* address) { hn::Stream(x, Lanes(), address); }
+HWY_INLINE void fence_nontemporal() { hwy::FlushStream(); }
 HWY_INLINE Bytes bit_xor(Bytes a, Bytes b) { return hn::Xor(a, b); }
 HWY_INLINE Bytes bit_or(Bytes a, Bytes b) { return hn::Or(a, b); }
 HWY_INLINE bool is_zero(Bytes x) { return hn::AllTrue(Lanes(), hn::Eq(x, zero_bytes())); }
@@ -55,7 +55,6 @@ struct ByNibbles {
   using Table = NibbleTables;
   static constexpr size_t kParts = 2;
 
-  static HWY_INLINE const Table* tables(const Plan& plan) { return plan.nibble_tables.data(); }
   static HWY_INLINE Bytes load(const Table* table, size_t p) {
     return hn::LoadDup128(Lanes(), p == 0 ? table->low : table->high);
   }
@@ -77,9 +76,8 @@ struct ByBitMatrix {
   using Table = BitMatrix;
   static constexpr size_t kParts = 1;
 
-  static HWY_INLINE const Table* tables(const Plan& plan) { return plan.bit_matrices.data(); }
   static HWY_INLINE Bytes load(const Table* table, size_t) {
-    return hn::BitCast(Lanes(), hn::Set(hn::ScalableTag<uint64_t>(), *table));
+    return hn::BitCast(Lanes(), hn::Set(hn::ScalableTag<uint64_t>(), table->bits));
   }
   static HWY_INLINE Bytes part(Bytes x, size_t) { return x; }
   static HWY_INLINE Bytes times(Bytes matrices, Bytes x) {
@@ -107,7 +105,7 @@ CodingKernel simd_coding_kernel(int64_t target) {
   if (target == HWY_AVX3) return chosen(HWY_CHOOSE_AVX3(coding::kByNibbles));
   if (target == HWY_AVX2) return chosen(HWY_CHOOSE_AVX2(coding::kByNibbles));
   if (target == HWY_SSE4) return chosen(HWY_CHOOSE_SSE4(coding::kByNibbles));
-  return chosen(HWY_CHOOSE_NEON(coding::kByNibbles));
+  return chosen(SHEAF_CHOOSE_NEON(coding::kByNibbles));
 }
 
 CodingKernel gfni_coding_kernel([[maybe_unused]] int64_t target) {

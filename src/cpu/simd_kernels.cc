@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "cpu/kernels.h"
-#include "cpu/tile.h"
+#include "cpu/scratch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd_kernels.cc"
@@ -25,7 +25,9 @@ using namespace kernel;
 
 #include "cpu/lanes-inl.h"
 
-#include "cpu/codecs-inl.h"
+#include "cpu/narrow_floats-inl.h"
+
+#include "cpu/vector_conversions-inl.h"
 
 #include "cpu/loop-inl.h"
 
@@ -46,7 +48,7 @@ const KernelTable<SHEAF_LAYOUT>* simd_kernels(SHEAF_LAYOUT, int64_t target) {
   if (target == HWY_AVX3) return HWY_CHOOSE_AVX3(kKernels);
   if (target == HWY_AVX2) return HWY_CHOOSE_AVX2(kKernels);
   if (target == HWY_SSE4) return HWY_CHOOSE_SSE4(kKernels);
-  if (target == HWY_NEON) return HWY_CHOOSE_NEON(kKernels);
+  if (target == SHEAF_NEON) return SHEAF_CHOOSE_NEON(kKernels);
   return nullptr;
 }
 

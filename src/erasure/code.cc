@@ -1,5 +1,7 @@
 #include "erasure/code.h"
 
+#include <pthread.h>
+
 using namespace sheaf;
 
 namespace {
@@ -7,7 +9,24 @@ namespace {
 // Room for every loss of 10+4's data, and for a few of the largest plans.
 constexpr size_t kMostCachedBytes = 4 << 20;
 
+// Codes share a few static mutexes, so that fork can wait for all of them. Otherwise a child might
+// inherit a cache that is locked for ever, and half changed.
+struct alignas(64) CacheMutex : std::mutex {};
+CacheMutex cache_mutexes[17];
+
+[[gnu::constructor]] void hold_caches_across_fork() {
+  const auto lock = [] {
+    for (std::mutex& mutex : cache_mutexes) mutex.lock();
+  };
+  const auto unlock = [] {
+    for (std::mutex& mutex : cache_mutexes) mutex.unlock();
+  };
+  pthread_atfork(lock, unlock, unlock);
+}
+
 }  // namespace
+
+std::mutex& Code::mutex() const { return cache_mutexes[address(this) % std::size(cache_mutexes)]; }
 
 Code::sheaf_code(unsigned k, unsigned m, const uint8_t* rows)
     : encoding_(erasure::plan_encoding(k, m, rows)), can_locate_(erasure::can_locate(*encoding_)) {}
@@ -22,7 +41,7 @@ Status Code::rebuilding(const Loss& loss, SharedPlan* plan) const {
 }
 
 erasure::SharedPlan Code::find(const Loss& loss) const {
-  const std::lock_guard<std::mutex> lock(mutex_);
+  const std::lock_guard<std::mutex> lock(mutex());
   // A rebuild meets one loss again and again, and then needs no hash.
   if (recent_.empty() || !(recent_.front().first == loss)) {
     const auto found = index_.find(loss);
@@ -34,7 +53,7 @@ erasure::SharedPlan Code::find(const Loss& loss) const {
 
 void Code::remember(const Loss& loss, const SharedPlan& plan) const {
   Recent entry{{loss, plan}};
-  const std::lock_guard<std::mutex> lock(mutex_);
+  const std::lock_guard<std::mutex> lock(mutex());
   if (!index_.emplace(loss, entry.begin()).second) return;
   recent_.splice(recent_.begin(), entry);
   for (cached_bytes_ += erasure::bytes_held(*plan); cached_bytes_ > kMostCachedBytes;

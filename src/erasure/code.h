@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "erasure/plans.h"
+#include "erasure/planning.h"
 
 struct sheaf_code {
   // `rows` is m rows of k.
@@ -38,8 +38,8 @@ struct sheaf_code {
   const SharedPlan encoding_;
   const bool can_locate_;
 
-  mutable std::mutex mutex_;
-  mutable Recent recent_;  // the latest first
+  std::mutex& mutex() const;  // guards the three below
+  mutable Recent recent_;     // the latest first
   mutable std::unordered_map<Loss, Recent::iterator, Hash> index_;
   mutable size_t cached_bytes_ = 0;
 };

@@ -1,7 +1,7 @@
 // Arithmetic in GF(2^8) by logarithms, for work on matrices.
 #pragma once
 
-#include <sheaf/kernel/galois.h>
+#include "erasure/galois.h"
 
 namespace sheaf::erasure {
 

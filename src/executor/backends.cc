@@ -3,14 +3,17 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 
+#include "core/cancellation.h"
 #include "core/settings.h"
 #include "cpu/backend.h"
 #include "executor/process.h"
+#include "gpu/runtime/module.h"
 
 namespace sheaf {
 namespace {
@@ -41,7 +44,10 @@ const char* library_directory() {
 // A module is never unloaded: its runtime may have threads and exit handlers.
 class Module {
  public:
-  Module(const char* name, const char* variable) { failure_.keep(load(name, variable)); }
+  Module(const char* name, const char* variable) {
+    const NoCancellation no_cancellation;
+    failure_.keep(load(name, variable));
+  }
 
   Status get(const Backend** backend) const {
     SHEAF_TRY(failure_.report());
@@ -75,8 +81,9 @@ class Module {
       // glibc keeps this message per thread. NOLINTNEXTLINE(concurrency-mt-unsafe)
       return fail(SHEAF_ERR_NO_DEVICE, "the %s back end does not load: %s", name, dlerror());
     }
-    static constexpr HostServices kServices{SHEAF_VERSION, &message_buffer, &custom::of,
-                                            SHEAF_TRACED(&trace::current, &trace::record_resident)};
+    static constexpr HostServices kServices{
+        SHEAF_VERSION, &message_buffer, &custom::of,
+        SHEAF_TRACED(&trace::start, &trace::current, &trace::record_persistent)};
     backend_ = reinterpret_cast<ModuleEntry>(entry)(&kServices);
     if (backend_ != nullptr) return SHEAF_OK;
     return fail(SHEAF_ERR_NO_DEVICE, "the %s back end, %s, is from another version of Sheaf", name,
@@ -87,11 +94,13 @@ class Module {
   KeptFailure failure_;
 };
 
-// The stamp comes first, since a fork in the middle of a load leaves that load unfinished for ever.
+// The user is noted first, since a fork in the middle of a load leaves that load unfinished for
+// ever.
 template <sheaf_backend_t kId>
 Status find_module(const char* variable, const Backend** backend) {
-  static const ProcessStamp process;
-  if (process.is_inherited()) {
+  static std::atomic<unsigned> first_user{0};
+  unsigned user = 0;
+  if (!first_user.compare_exchange_strong(user, process_generation) && user != process_generation) {
     return fail(SHEAF_ERR_NO_DEVICE,
                 "the parent process used this back end, and a GPU runtime does not survive fork");
   }

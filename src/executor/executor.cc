@@ -1,20 +1,10 @@
 #include "executor/executor.h"
 
-#include "core/settings.h"
 #include "executor/backends.h"
-#include "executor/queued_stream.h"
+#include "executor/thread_queue.h"
+#include "trace/trace.h"
 
 using namespace sheaf;
-
-namespace {
-
-Status read_microseconds(const char* variable, uint64_t value, Duration* duration) {
-  SHEAF_TRY(read_number(variable, 1, 10'000'000, &value));
-  *duration = std::chrono::microseconds(value);
-  return SHEAF_OK;
-}
-
-}  // namespace
 
 Status Executor::create(const sheaf_executor_params_t& params, Executor** executor) {
   auto created = std::make_unique<Executor>();
@@ -29,23 +19,19 @@ Status Executor::open(const sheaf_executor_params_t& params) {
   backend_id_ = params.backend;
   is_direct_ = params.mode == SHEAF_MODE_DIRECT;
   if (!is_direct_ || params.backend != SHEAF_CPU) process_.emplace();
-  if (is_direct_) return backend_->open_stream(device_, params.stream, counters_, &stream_);
+  if (is_direct_) return backend_->open_direct_queue(device_, params.stream, counters_, &queue_);
 
-  EngineOptions options{device_, params.workers, params.mode == SHEAF_MODE_PERSISTENT, {}, {}};
-  SHEAF_TRACED(SHEAF_TRY(trace::start(&options.is_traced)));
-  if (options.resident) {
-    SHEAF_TRY(read_microseconds("SHEAF_RESIDENT_IDLE_US", 1000, &options.resident_idle));
-    SHEAF_TRY(read_microseconds("SHEAF_RESIDENT_LIFETIME_US", 20'000, &options.resident_lifetime));
-  }
+  const EngineOptions options{device_, params.workers, params.mode == SHEAF_MODE_PERSISTENT};
+  SHEAF_TRACED(bool is_traced = false; SHEAF_TRY(trace::start(&is_traced)));
   std::unique_ptr<Engine> engine;
   SHEAF_TRY(backend_->open_engine(options, counters_, &engine));
-  return open_queued_stream(params, std::move(engine), counters_, failure_, &stream_);
+  return open_thread_queue(params, std::move(engine), counters_, failure_, &queue_);
 }
 
 Status Executor::destroy(Executor* executor) {
   // A child has neither the threads to join nor the runtime to call, so its copy just stays.
   SHEAF_TRY(executor->check_process());
-  executor->stream_.reset();
+  executor->queue_.reset();
   const Status status = executor->failure_.report();
   delete executor;
   return status;
@@ -53,7 +39,7 @@ Status Executor::destroy(Executor* executor) {
 
 Status Executor::release(void* memory) {
   SHEAF_TRY(check_process());
-  const Status status = note(stream_->release(memory));
+  const Status status = note(queue_->release(memory));
   SHEAF_TRY(health());
   return status;
 }

@@ -1,4 +1,4 @@
-// An executor: a stream of work whose loss is permanent.
+// An executor: a queue of work whose loss is permanent.
 #pragma once
 
 #include <optional>
@@ -20,11 +20,11 @@ struct sheaf_executor {
     return failure_.report();
   }
 
-  // Calls `action` on the stream, unless the executor has failed.
+  // Calls `action` on the queue, unless the executor has failed.
   template <class Action>
   Status use(Action action) {
     SHEAF_TRY(health());
-    return note(action(*stream_));
+    return note(action(*queue_));
   }
 
   // Frees even after a failure, and then reports that.
@@ -52,7 +52,7 @@ struct sheaf_executor {
   std::optional<sheaf::ProcessStamp> process_;  // absent where a child of fork can carry on
   sheaf::Failure failure_;
   sheaf::Counters counters_;
-  alignas(64) std::unique_ptr<sheaf::Stream> stream_;
+  alignas(64) std::unique_ptr<sheaf::WorkQueue> queue_;
 };
 
 namespace sheaf {

@@ -6,19 +6,15 @@ namespace {
 // Enough to spread the cost of reporting progress, and to fill a merged launch.
 constexpr size_t kRoundEntries = 64;
 
-size_t bytes_read(const Queue::Entry& entry) {
-  if (entry.event != nullptr) return 0;
-  if (entry.coding != nullptr) return entry.coding->get().bytes_read();
+size_t bytes_read(Batch tasks) {
   size_t bytes = 0;
-  for (const Task& task : entry.tasks) bytes += task.fold.bytes * task.fold.n_sources;
+  for (size_t i = 0; i < tasks.size(); ++i) bytes += Volume(tasks[i]).read;
   return bytes;
 }
 
-// The tasks of an entry share one operator.
-void let_go_of_operator(const Queue::Entry& entry) {
-  if (entry.event != nullptr || entry.coding != nullptr) return;
-  const Fold& fold = entry.tasks.first->fold;
-  if (custom::is_custom(fold)) custom::let_go(fold.reduction);
+void release_operator(const BoundedQueue::Entry& entry) {
+  if (entry.event() != nullptr) return;
+  if (const uint32_t op = custom::operator_of(entry.tasks[0])) custom::release(op);
 }
 
 }  // namespace
@@ -43,7 +39,7 @@ ExecutorThread::~ExecutorThread() {
   posted_.notify();
   if (thread_.joinable()) thread_.join();
   // What a failure has left in the queue.
-  for (; queue_.peek(taken_) != nullptr; ++taken_) let_go_of_operator(queue_.entry(taken_));
+  for (; queue_.peek(taken_) != nullptr; ++taken_) release_operator(queue_.entry(taken_));
 }
 
 Status ExecutorThread::wait_until_done(Ticket ticket, Duration most) {
@@ -56,12 +52,12 @@ Status ExecutorThread::wait_until_done(Ticket ticket, Duration most) {
     return queue_.done() >= ticket || failure_.happened() || paused_;
   };
   if (queue_.done() >= ticket) return SHEAF_OK;
-  for (Patience patience(engine_.pace().spin); queue_.done() < ticket;) {
+  for (Backoff backoff(engine_.pace().spin); queue_.done() < ticket;) {
     SHEAF_TRY(failure_.report());
     resume();
-    if (patience.waited() >= most) return SHEAF_IN_PROGRESS;
-    if (patience.spin() || patience.waited() >= most) continue;
-    progressed_.sleep_unless(needs_no_sleep, most == kForever ? most : most - patience.waited());
+    if (backoff.waited() >= most) return SHEAF_IN_PROGRESS;
+    if (backoff.spin() || backoff.waited() >= most) continue;
+    progressed_.sleep_unless(needs_no_sleep, most == kForever ? most : most - backoff.waited());
   }
   return SHEAF_OK;
 }
@@ -71,30 +67,25 @@ Status ExecutorThread::wait_until_started(Ticket ticket) {
     if (hurry_until_.compare_exchange_weak(latest, ticket)) break;
   }
   posted_.notify();
-  for (Patience patience(kHostSpin); started_ < ticket && !failure_.happened();) {
+  for (Backoff backoff(kHostSpin); started_ < ticket && !failure_.happened();) {
     resume();
-    patience.spin_or_nap();
+    backoff.spin_or_nap();
   }
   return failure_.report();
 }
 
 void ExecutorThread::wait_until_offered(Ticket ticket) {
-  for (Patience patience(kHostSpin);
+  for (Backoff backoff(kHostSpin);
        started_ < ticket && !is_stalled_.load(std::memory_order_relaxed) && !failure_.happened();) {
     resume();
-    patience.spin_or_nap();
+    backoff.spin_or_nap();
   }
 }
 
-// Exit goes on after a while even so: the thread may be stuck in a driver.
-void ExecutorThread::pause() {
-  constexpr Duration kLongestWait = std::chrono::seconds(5);
+void ExecutorThread::request_pause() {
   paused_ = true;
   posted_.notify();
   progressed_.notify();
-  for (Patience patience(kHostSpin); !parked_ && paused_ && patience.waited() < kLongestWait;) {
-    patience.spin_or_nap();
-  }
 }
 
 // A later exit handler, or a thread that is still running, needs its work done after all.
@@ -105,19 +96,19 @@ void ExecutorThread::resume() {
 // ---- On the executor thread ----
 
 Status ExecutorThread::serve() {
-  SHEAF_TRY(engine_.attach());
+  SHEAF_TRY(engine_.attach([this] { park_if_paused(); }));
   const Engine::Pace pace = engine_.pace();
-  for (Patience patience(pace.spin); !failure_.happened();) {
-    if (paused_) park();
+  for (Backoff backoff(pace.spin); !failure_.happened();) {
+    park_if_paused();
     bool moved = false;
     SHEAF_TRY(take_round(pace.round_bytes, &moved));
     if (moved || deferred_ || done_ != taken_) SHEAF_TRY(report_progress(&moved));
     if (moved) {
-      patience.reset();
+      backoff.reset();
     } else if (stopping_ && done_ == queue_.tail()) {
       break;
-    } else if (!patience.spin()) {
-      sleep(patience.nap());
+    } else if (!backoff.spin()) {
+      sleep(backoff.nap());
     }
   }
   return SHEAF_OK;
@@ -127,10 +118,10 @@ Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
   Round round;
   const Ticket first = taken_;
   for (; taken_ - first < kRoundEntries; ++taken_) {
-    Queue::Entry* entry = queue_.peek(taken_);
+    BoundedQueue::Entry* entry = queue_.peek(taken_);
     if (entry == nullptr) break;
     // What is done already is reported before something long begins.
-    if (!deferred_) round.bytes_read += bytes_read(*entry);
+    if (!deferred_) round.bytes_read += bytes_read(entry->tasks);
     if (taken_ != first && round.bytes_read > most_bytes) break;
     const Status status = take(*entry, &round);
     deferred_ = status == SHEAF_IN_PROGRESS;
@@ -143,26 +134,17 @@ Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
   return SHEAF_OK;
 }
 
-// Empties the entry. A part that it does not use is not written, which would take the line from
-// posters.
-Status ExecutorThread::take(Queue::Entry& entry, Round* round) {
-  if (entry.event != nullptr) {
-    SHEAF_TRY(engine_.follow(*entry.event, taken_ + 1, may_defer()));
-    entry.event.reset();
-    return SHEAF_OK;
-  }
-  SHEAF_TRACED(trace::Range running;
-               if (const trace::Handover* wait = queue_.range(taken_)) begin_run(*wait, &running));
-  if (entry.coding != nullptr) {
-    SHEAF_TRY(engine_.run(entry.coding->get(), taken_ + 1, may_defer()));
-    round->tasks += 1;
-    round->bytes_written += entry.coding->get().bytes_written();
-    entry.coding.reset();
+Status ExecutorThread::take(BoundedQueue::Entry& entry, Round* round) {
+  if (const Event* event = entry.event()) {
+    SHEAF_TRY(engine_.wait_event(*event, taken_ + 1, may_defer()));
   } else {
+    SHEAF_TRACED(trace::Range running; if (const trace::Handover* wait = queue_.range(taken_))
+                     begin_run(*wait, &running));
     SHEAF_TRY(take_tasks(entry.tasks, round));
-    let_go_of_operator(entry);
-    if (entry.spill != nullptr) entry.spill.reset();
+    release_operator(entry);
   }
+  // A needless write would take the entry's cache line from the posters.
+  if (entry.owned != nullptr) entry.owned.reset();
   return SHEAF_OK;
 }
 
@@ -175,9 +157,9 @@ void ExecutorThread::begin_run(const trace::Handover& wait, trace::Range* runnin
   running->begin(trace::Stage::kRun, wait.label);
 }
 
-// Until the engine takes it, it counts as queued again.
-void ExecutorThread::note_deferral(const Queue::Entry& entry) {
-  if (entry.event != nullptr || deferred_ == deferral_.has_value()) return;
+// Until the engine takes deferred work, that counts as queued again.
+void ExecutorThread::note_deferral(const BoundedQueue::Entry& entry) {
+  if (entry.event() != nullptr || deferred_ == deferral_.has_value()) return;
   if (deferred_) return trace::hand_over(&deferral_.emplace());
   trace::take_over(*deferral_);
   deferral_.reset();
@@ -185,13 +167,14 @@ void ExecutorThread::note_deferral(const Queue::Entry& entry) {
 #endif
 
 // Goes on from where the engine last deferred.
-Status ExecutorThread::take_tasks(Tasks tasks, Round* round) {
-  for (; tasks_taken_ < tasks.count; ++tasks_taken_) {
-    const Task& task = tasks.first[tasks_taken_];
-    const bool is_last = tasks_taken_ + 1 == tasks.count;
+Status ExecutorThread::take_tasks(Batch tasks, Round* round) {
+  for (; tasks_taken_ < tasks.size(); ++tasks_taken_) {
+    park_if_paused();
+    const Task& task = tasks[tasks_taken_];
+    const bool is_last = tasks_taken_ + 1 == tasks.size();
     SHEAF_TRY(engine_.run(task, is_last ? taken_ + 1 : taken_, may_defer()));
     round->tasks += 1;
-    round->bytes_written += task.fold.bytes;
+    round->bytes_written += Volume(task).written;
   }
   tasks_taken_ = 0;
   return SHEAF_OK;
@@ -201,7 +184,7 @@ Status ExecutorThread::report_progress(bool* moved) {
   Ticket done = 0;
   SHEAF_TRY(engine_.poll(&done));
   is_stalled_.store(deferred_, std::memory_order_relaxed);
-  started_.store(taken_, std::memory_order_release);  // nobody sleeps on this one
+  started_.store(taken_, std::memory_order_release);  // nobody sleeps on `started_`
   if (done == done_) return SHEAF_OK;
   *moved = true;
   done_ = done;

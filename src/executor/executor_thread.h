@@ -7,15 +7,15 @@
 
 #include "core/backend.h"
 #include "core/threads.h"
+#include "executor/bounded_queue.h"
 #include "executor/failure.h"
 #include "executor/process.h"
-#include "executor/queue.h"
 
 namespace sheaf {
 
 class ExecutorThread final : Pausable {
  public:
-  ExecutorThread(Queue& queue, Engine& engine, Counters& counters, Failure& failure)
+  ExecutorThread(BoundedQueue& queue, Engine& engine, Counters& counters, Failure& failure)
       : queue_(queue), engine_(engine), counters_(counters), failure_(failure) {}
   ExecutorThread(const ExecutorThread&) = delete;
   ExecutorThread& operator=(const ExecutorThread&) = delete;
@@ -31,7 +31,7 @@ class ExecutorThread final : Pausable {
   Status wait_until_done(Ticket ticket, Duration most);
   // Waits only until the engine has started the ticket's work, and never for the device.
   Status wait_until_started(Ticket ticket);
-  // The same, but it also returns if the engine has no room.
+  // Like `wait_until_started`, but it also returns if the engine has no room.
   void wait_until_offered(Ticket ticket);
 
  private:
@@ -43,21 +43,25 @@ class ExecutorThread final : Pausable {
     size_t bytes_written = 0;
   };
 
-  void pause() override;
+  void request_pause() override;
+  bool is_pausing() const override { return paused_ && !parked_; }
   void resume();
 
   Status serve();
   Status take_round(size_t most_bytes, bool* moved);
   bool may_defer() const { return taken_ >= hurry_until_; }
-  Status take(Queue::Entry& entry, Round* round);
+  Status take(BoundedQueue::Entry& entry, Round* round);
   SHEAF_TRACED(void begin_run(const trace::Handover& wait, trace::Range* running) const;
-               void note_deferral(const Queue::Entry& entry);)
-  Status take_tasks(Tasks tasks, Round* round);
+               void note_deferral(const BoundedQueue::Entry& entry);)
+  Status take_tasks(Batch tasks, Round* round);
   Status report_progress(bool* moved);
   void sleep(Duration nap);
+  void park_if_paused() {
+    if (paused_) park();
+  }
   void park();
 
-  Queue& queue_;
+  BoundedQueue& queue_;
   Engine& engine_;
   Counters& counters_;
   Failure& failure_;

@@ -6,6 +6,9 @@
 #include <mutex>
 #include <new>
 
+#include "core/backoff.h"
+#include "core/cancellation.h"
+
 namespace sheaf {
 namespace {
 
@@ -22,25 +25,32 @@ Registry& registry() {
   return *instance;
 }
 
+// Exit goes on after a while in any case, since a thread may be stuck in a driver or a user's
+// operator.
 void pause_all() {
+  constexpr Duration kLongestWait = std::chrono::seconds(5);
+  const NoCancellation no_cancellation;
   const std::lock_guard<std::mutex> lock(registry().mutex);
-  for (Pausable* thread : registry().threads) thread->pause();
+  for (Pausable* thread : registry().threads) thread->request_pause();
+  Backoff backoff(kHostSpin);
+  for (const Pausable* thread : registry().threads) {
+    while (thread->is_pausing() && backoff.waited() < kLongestWait) backoff.spin_or_nap();
+  }
 }
 
-}  // namespace
-
-ProcessStamp::ProcessStamp() {
+[[gnu::constructor]] void watch_for_fork() {
   const auto before = [] { registry().mutex.lock(); };
   const auto in_parent = [] { registry().mutex.unlock(); };
   const auto in_child = [] {
-    ++forks_so_far;
+    ++process_generation;
     registry().threads.clear();
     registry().mutex.unlock();
   };
-  // After an exception, the next stamp tries again.
-  [[maybe_unused]] static const bool watching =
-      pthread_atfork(before, in_parent, in_child) == 0 ? true : throw std::bad_alloc();
+  registry();  // so that no fork can meet its construction
+  pthread_atfork(before, in_parent, in_child);
 }
+
+}  // namespace
 
 PauseAtExit::PauseAtExit(Pausable* thread, sheaf_backend_t backend) {
   Registry& all = registry();

@@ -7,30 +7,28 @@
 
 namespace sheaf {
 
+// One more in each child of fork, which writes it while it has one thread.
+inline unsigned process_generation = 1;
+
 // Tells a child of fork that an object was made by its parent.
 class ProcessStamp {
  public:
-  ProcessStamp();
-
-  bool is_inherited() const { return forks_ != forks_so_far; }
-
   Status check(const char* name) const {
-    if (!is_inherited()) return SHEAF_OK;
+    if (generation_ == process_generation) return SHEAF_OK;
     return fail(SHEAF_ERR_INVALID_ARG,
                 "%s was created before fork, and only the parent process can use it", name);
   }
 
  private:
-  // Written only in a child that has one thread yet.
-  static inline unsigned forks_so_far = 0;
-
-  const unsigned forks_ = forks_so_far;
+  const unsigned generation_ = process_generation;
 };
 
 // A thread that must stop touching payloads and GPU runtimes before exit tears them down.
 class Pausable {
  public:
-  virtual void pause() = 0;
+  virtual void request_pause() = 0;
+  // Whether the thread has yet to act on that request.
+  virtual bool is_pausing() const = 0;
 
  protected:
   ~Pausable() = default;

@@ -1,28 +1,28 @@
 # One source, built once per vendor: x.cu gives x.cuda.lo and x.hip.lo.
 # The slowest to build come first.
 gpu_kernel_sources = \
-  src/gpu/team_kernels.cu \
-  src/gpu/launch_listed.cu \
-  src/gpu/launch_strided.cu \
-  src/gpu/launch_long_list.cu \
-  src/gpu/coding.cu \
-  src/gpu/gate_kernel.cu
+  src/gpu/kernels/dispatch_kernels.cu \
+  src/gpu/kernels/launch_listed.cu \
+  src/gpu/kernels/launch_strided.cu \
+  src/gpu/kernels/launch_long_list.cu \
+  src/gpu/kernels/coding.cu \
+  src/gpu/kernels/gate_kernel.cu
 gpu_host_sources = \
-  src/gpu/checkpoints.cu \
-  src/gpu/custom.cu \
-  src/gpu/engine.cu \
-  src/gpu/event.cu \
-  src/gpu/gate.cu \
-  src/gpu/launch.cu \
-  src/gpu/mapped.cu \
-  src/gpu/merger.cu \
-  src/gpu/module.cu \
-  src/gpu/preload.cu \
-  src/gpu/queues.cu \
-  src/gpu/resident.cu \
-  src/gpu/runtime.cu \
-  src/gpu/stream.cu \
-  src/gpu/stream_pool.cu
+  src/gpu/engine/direct_queue.cu \
+  src/gpu/engine/engine.cu \
+  src/gpu/engine/gate.cu \
+  src/gpu/engine/merger.cu \
+  src/gpu/engine/module.cu \
+  src/gpu/engine/persistent.cu \
+  src/gpu/engine/preload.cu \
+  src/gpu/kernels/custom.cu \
+  src/gpu/kernels/launch.cu \
+  src/gpu/runtime/event.cu \
+  src/gpu/runtime/event_ring.cu \
+  src/gpu/runtime/hardware_queues.cu \
+  src/gpu/runtime/mapped.cu \
+  src/gpu/runtime/runtime.cu \
+  src/gpu/runtime/stream_pool.cu
 gpu_sources = $(gpu_kernel_sources) src/gpu/host_side.cu
 
 # The files with no kernel are compiled as one. Apart, each would spend seconds on the vendor's
@@ -31,14 +31,37 @@ src/gpu/host_side.cu: $(gpu_host_sources)
 	@$(MKDIR_P) $(@D)
 	$(AM_V_GEN)printf '#include "%s"\n' $(gpu_host_sources:src/%=%) >$@
 
-gpu_headers = src/gpu/checkpoints.h src/gpu/coding.h src/gpu/coding_kernel.h \
-  src/gpu/custom.h src/gpu/engine.h src/gpu/event.h src/gpu/footprint.h src/gpu/host_services.h \
-  src/gpu/gate.h src/gpu/gate_kernel.h src/gpu/kernels.h src/gpu/launch.h src/gpu/mapped.h \
-  src/gpu/merger.h src/gpu/preload.h src/gpu/record.h src/gpu/resident.h src/gpu/runtime.h \
-  src/gpu/queues.h src/gpu/stream.h src/gpu/stream_pool.h src/gpu/team_kernels.h
+gpu_headers = \
+  src/gpu/engine/direct_queue.h \
+  src/gpu/engine/engine.h \
+  src/gpu/engine/footprint.h \
+  src/gpu/engine/gate.h \
+  src/gpu/engine/merger.h \
+  src/gpu/engine/persistent.h \
+  src/gpu/engine/preload.h \
+  src/gpu/kernels/coding.h \
+  src/gpu/kernels/coding_kernel.h \
+  src/gpu/kernels/custom.h \
+  src/gpu/kernels/device_timer.h \
+  src/gpu/kernels/dispatch_kernels.h \
+  src/gpu/kernels/galois_pack.h \
+  src/gpu/kernels/gate_kernel.h \
+  src/gpu/kernels/launch.h \
+  src/gpu/kernels/record.h \
+  src/gpu/kernels/reduce.h \
+  src/gpu/runtime/event.h \
+  src/gpu/runtime/event_ring.h \
+  src/gpu/runtime/hardware_queues.h \
+  src/gpu/runtime/mapped.h \
+  src/gpu/runtime/module.h \
+  src/gpu/runtime/runtime.h \
+  src/gpu/runtime/stream_pool.h \
+  src/gpu/runtime/vendor/device.h \
+  src/gpu/runtime/vendor/host.h
 EXTRA_DIST += $(gpu_kernel_sources) $(gpu_host_sources) $(gpu_headers)
 # Listed here, since hipcc takes the argument of -MT for an archive.
-gpu_prerequisites = config.h $(gpu_headers) include/sheaf/sheaf.h $(kernel_HEADERS) $(core_headers)
+gpu_prerequisites = config.h $(gpu_headers) include/sheaf/sheaf.h $(kernel_HEADERS) $(vendor_HEADERS) \
+  $(core_headers)
 
 # Libtool mangles -Xcompiler, so nvcc is told to pass on the flags that it does not know.
 gpu_compile = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile
@@ -66,7 +89,8 @@ src/gpu/cuda.targets src/gpu/hip.targets: Makefile
 	@$(MKDIR_P) $(@D)
 	$(call gpu_announce,HIPCC)$(gpu_compile) $(hip_command) -c $< -o $@
 
-CLEANFILES += src/gpu/host_side.cu src/gpu/*.targets src/gpu/*.lo src/gpu/.libs/*.o
+CLEANFILES += src/gpu/host_side.cu src/gpu/*.targets src/gpu/*.lo src/gpu/.libs/*.o \
+  src/gpu/kernels/*.lo src/gpu/kernels/.libs/*.o
 
 # The C++ compiler links each module, which a source that is never built tells automake.
 module_flags = -module -avoid-version -shared $(export_flags)
@@ -76,7 +100,7 @@ if HAVE_CUDA
 pkglib_LTLIBRARIES += libsheaf_cuda.la
 libsheaf_cuda_la_SOURCES =
 nodist_EXTRA_libsheaf_cuda_la_SOURCES = link_as.cc
-libsheaf_cuda_la_DEPENDENCIES = $(gpu_sources:.cu=.cuda.lo) src/liberror.la
+libsheaf_cuda_la_DEPENDENCIES = $(gpu_sources:.cu=.cuda.lo) src/libbasics.la
 libsheaf_cuda_la_LIBADD = $(libsheaf_cuda_la_DEPENDENCIES) $(CUDA_LIBS)
 libsheaf_cuda_la_LDFLAGS = $(module_flags)
 endif
@@ -85,7 +109,7 @@ if HAVE_HIP
 pkglib_LTLIBRARIES += libsheaf_hip.la
 libsheaf_hip_la_SOURCES =
 nodist_EXTRA_libsheaf_hip_la_SOURCES = link_as.cc
-libsheaf_hip_la_DEPENDENCIES = $(gpu_sources:.cu=.hip.lo) src/liberror.la
+libsheaf_hip_la_DEPENDENCIES = $(gpu_sources:.cu=.hip.lo) src/libbasics.la
 libsheaf_hip_la_LIBADD = $(libsheaf_hip_la_DEPENDENCIES) $(HIP_LIBS)
 libsheaf_hip_la_LDFLAGS = $(module_flags)
 endif

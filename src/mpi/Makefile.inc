@@ -1,5 +1,5 @@
 # Parity across MPI ranks: the library, and the program on it.
-mpi_cppflags = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(XXHASH_CPPFLAGS) -I$(top_srcdir)/src/mpi
+mpi_cppflags = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(XXHASH_CPPFLAGS)
 
 if BUILDS_MPI
 pkginclude_HEADERS += include/sheaf/sheaf_mpi.h
@@ -7,9 +7,10 @@ pkgconfig_DATA += package/sheaf-mpi.pc
 
 lib_LTLIBRARIES += libsheaf_mpi.la
 libsheaf_mpi_la_SOURCES = \
+  src/collective/comm.h \
   src/mpi/api.cc \
+  src/mpi/arguments.h \
   src/mpi/buffer.cc src/mpi/buffer.h \
-  src/mpi/collective.h \
   src/mpi/exchange.cc src/mpi/exchange.h \
   src/mpi/groups.cc src/mpi/groups.h \
   src/mpi/header.cc src/mpi/header.h \
@@ -18,7 +19,7 @@ libsheaf_mpi_la_SOURCES = \
   src/mpi/survey.cc src/mpi/survey.h
 libsheaf_mpi_la_CPPFLAGS = $(mpi_cppflags)
 libsheaf_mpi_la_LIBADD = libsheaf.la $(XXHASH_LIBS) $(MPI_LIBS)
-libsheaf_mpi_la_LDFLAGS = -version-info 0:0:0 $(export_flags) $(call finds_library,$(libdir))
+libsheaf_mpi_la_LDFLAGS = -version-info 0:1:0 $(export_flags) $(call finds_library,$(libdir))
 
 bin_PROGRAMS += sheaf_checkpoint
 sheaf_checkpoint_SOURCES = \

@@ -48,8 +48,8 @@ Comm own_copy(MPI_Comm comm) {
 
 sheaf_mpi_params_t checked(const sheaf_mpi_params_t* params) {
   if (params == nullptr) return {};
-  check_struct(params, sizeof *params, "params");
-  return *params;
+  check_size(params, "params");
+  return sheaf::read_struct(params);
 }
 
 // `lacks` tells which of the two are written.
@@ -90,8 +90,8 @@ sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
                                          sheaf_mpi_placement_t* placement) {
   return guarded([&] {
     require(groups, "groups");
-    check_struct(placement, sizeof *placement, "placement");
-    groups->describe(placement);
+    check_size(placement, "placement");
+    sheaf::write_struct(groups->describe(), placement);
   });
 }
 
@@ -149,8 +149,8 @@ sheaf_status_t sheaf_mpi_survey_describe(const sheaf_mpi_survey_t* survey,
                                          sheaf_mpi_findings_t* findings) {
   return guarded([&] {
     require(survey, "survey");
-    check_struct(findings, sizeof *findings, "findings");
-    survey->describe(findings);
+    check_size(findings, "findings");
+    sheaf::write_struct(survey->describe(), findings);
     survey->judge();
   });
 }
@@ -159,7 +159,7 @@ sheaf_status_t sheaf_mpi_rebuild(sheaf_mpi_survey_t* survey, const sheaf_mpi_buf
                                  const sheaf_mpi_buffer_t* parity) {
   return guarded([&] {
     require(survey, "survey");
-    survey->require_hope();
+    survey->require_recoverable();
     const auto both = take(survey->job(), data, parity, survey->own_condition());
     survey->rebuild(both.first, both.second);
   });

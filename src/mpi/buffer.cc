@@ -10,8 +10,6 @@ extern "C" __attribute__((weak)) XXH_errorcode XXH3_64bits_update_dispatch(XXH3_
 namespace sheaf::mpi {
 namespace {
 
-[[noreturn]] void refuse(const std::string& why) { throw Failure(SHEAF_ERR_INVALID_ARG, why); }
-
 void must_move(int error, const char* verb, const std::string& name) {
   if (error == 0) return;
   throw Failure(SHEAF_ERR_DEVICE, std::string("cannot ") + verb + " " + name + ": " +
@@ -20,37 +18,21 @@ void must_move(int error, const char* verb, const std::string& name) {
 
 }  // namespace
 
-void require(const void* pointer, const char* name) {
-  if (pointer == nullptr) refuse(std::string(name) + " is NULL");
-}
-
-void check_struct(const void* given, size_t known_size, const char* name) {
-  require(given, name);
-  const size_t size = *static_cast<const size_t*>(given);
-  const auto* bytes = static_cast<const char*>(given);
-  if (size >= known_size && size <= 4096 &&
-      std::all_of(bytes + known_size, bytes + size, [](char byte) { return byte == 0; })) {
-    return;
-  }
-  refuse(std::string(name) + "->size is " + std::to_string(size) + "; this release knows " +
-         std::to_string(known_size) + " bytes, and any beyond them must be 0");
-}
-
 void check_length(uint64_t bytes, const std::string& name) {
   if (bytes > Header::kLargestData)
     refuse(name + " has " + std::to_string(bytes) + " bytes, which is too many");
 }
 
 Buffer::Buffer(const sheaf_mpi_buffer_t* given, Use use, const char* role) {
-  check_struct(given, sizeof *given, role);
-  given_ = *given;
-  name_ = given->name != nullptr ? given->name : role;
-  const bool has_callback = use == Use::kRead ? given->read != nullptr : given->write != nullptr;
-  if (given->memory == nullptr && !has_callback && given->bytes != 0) {
+  check_size(given, role);
+  given_ = read_struct(given);
+  name_ = given_.name != nullptr ? given_.name : role;
+  const bool has_callback = use == Use::kRead ? given_.read != nullptr : given_.write != nullptr;
+  if (given_.memory == nullptr && !has_callback && given_.bytes != 0) {
     refuse(name_ + " has neither memory nor a " + (use == Use::kRead ? "read" : "write") +
            " callback");
   }
-  check_length(given->bytes, name_);
+  check_length(given_.bytes, name_);
 }
 
 void Buffer::require_size(uint64_t wanted) const {

@@ -6,14 +6,11 @@
 
 #include <memory>
 
-#include "collective.h"
+#include "arguments.h"
 #include "header.h"
 
 namespace sheaf::mpi {
 
-// Throws unless `given` is there, with a size that this release can read.
-void check_struct(const void* given, size_t known_size, const char* name);
-void require(const void* pointer, const char* name);
 void check_length(uint64_t bytes, const std::string& name);
 
 enum class Use { kRead, kWrite };

@@ -16,7 +16,6 @@ constexpr unsigned kLargestGroupSize = SHEAF_MAX_SHARDS / 2;
 // Every rank has the same values by now, and so throws alike.
 void check_shape(unsigned parity, unsigned group_size, unsigned ranks) {
   using std::to_string;
-  const auto refuse = [](const std::string& why) { throw Failure(SHEAF_ERR_INVALID_ARG, why); };
   if (group_size < 2 || group_size > kLargestGroupSize) {
     refuse("the group size is " + to_string(group_size) + "; it must be from 2 to " +
            to_string(kLargestGroupSize));
@@ -54,11 +53,13 @@ Groups::Groups(Comm job, const sheaf_mpi_params_t& params)
   members_ = group_.gather(job_.rank());
 }
 
-void Groups::describe(sheaf_mpi_placement_t* placement) const {
-  placement->n_groups = n_groups_;
-  placement->n_members = members_.size();
-  placement->members = members_.data();
-  placement->most_on_one_node = most_on_one_node_;
+sheaf_mpi_placement_t Groups::describe() const {
+  sheaf_mpi_placement_t placement{};
+  placement.n_groups = n_groups_;
+  placement.n_members = members_.size();
+  placement.members = members_.data();
+  placement.most_on_one_node = most_on_one_node_;
+  return placement;
 }
 
 Header Groups::start_header(uint64_t data_bytes, uint32_t attributes) const {

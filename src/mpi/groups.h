@@ -11,7 +11,7 @@ class Groups {
   Groups(Comm job, const sheaf_mpi_params_t& params);
 
   const Comm& job() const { return job_; }
-  void describe(sheaf_mpi_placement_t* placement) const;
+  sheaf_mpi_placement_t describe() const;
   uint64_t parity_size(uint64_t data_bytes) const;
   void protect(const Buffer& data, uint32_t attributes, const Buffer& parity);
 

@@ -189,21 +189,23 @@ Survey::Assessment Survey::assess(uint64_t run, Holdings& holdings) const {
   return found;
 }
 
-void Survey::describe(sheaf_mpi_findings_t* findings) const {
+sheaf_mpi_findings_t Survey::describe() const {
+  sheaf_mpi_findings_t findings{};
   const Member self = best_.header ? best_.header->members[best_.group.rank()] : Member{};
-  findings->conditions = best_.conditions.data();
-  findings->data_bytes = self.data_bytes;
-  findings->parity_bytes = best_.header ? best_.header->total_bytes() : 0;
-  findings->attributes = self.attributes;
-  findings->which_parity = best_.which_parity;
+  findings.conditions = best_.conditions.data();
+  findings.data_bytes = self.data_bytes;
+  findings.parity_bytes = best_.header ? best_.header->total_bytes() : 0;
+  findings.attributes = self.attributes;
+  findings.which_parity = best_.which_parity;
+  return findings;
 }
 
 void Survey::judge() const {
   if (!why_none_.empty()) throw Failure(SHEAF_ERR_UNRECOVERABLE, why_none_);
   if (best_.losses() == 0) return;
-  const bool is_hopeless = best_.any_has(SHEAF_MPI_GROUP_LOST);
+  const bool is_unrecoverable = best_.any_has(SHEAF_MPI_GROUP_LOST);
   const auto ranks_without = [&](unsigned part) {
-    const unsigned bits = part | (is_hopeless ? SHEAF_MPI_GROUP_LOST : 0);
+    const unsigned bits = part | (is_unrecoverable ? SHEAF_MPI_GROUP_LOST : 0);
     return name_ranks(job_.size(),
                       [&](int rank) { return (best_.conditions[rank] & bits) == bits; });
   };
@@ -212,12 +214,12 @@ void Survey::judge() const {
   const std::string losses = (data.empty() ? "" : "the data of " + data) +
                              (data.empty() || parity.empty() ? "" : ", and ") +
                              (parity.empty() ? "" : "the parity of " + parity) + hint_;
-  if (!is_hopeless) throw Failure(SHEAF_ERR_CORRUPT, "missing or changed: " + losses);
+  if (!is_unrecoverable) throw Failure(SHEAF_ERR_CORRUPT, "missing or changed: " + losses);
   throw Failure(SHEAF_ERR_UNRECOVERABLE,
                 "more is missing or changed than parity can rebuild: " + losses);
 }
 
-void Survey::require_hope() const {
+void Survey::require_recoverable() const {
   if (best_.any_has(SHEAF_MPI_GROUP_LOST)) judge();
 }
 

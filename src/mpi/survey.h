@@ -13,11 +13,11 @@ class Survey {
 
   const Comm& job() const { return job_; }
   uint8_t own_condition() const { return best_.conditions[job_.rank()]; }
-  void describe(sheaf_mpi_findings_t* findings) const;
+  sheaf_mpi_findings_t describe() const;
   // Throws unless nothing is lost.
   void judge() const;
   // Throws if any group is lost. Call it before `rebuild`.
-  void require_hope() const;
+  void require_recoverable() const;
   void rebuild(const Buffer& data, const Buffer& parity) const;
 
  private:

@@ -1,5 +1,4 @@
 # What the components share. Like them, it sees only the public API.
-plugin_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/src/plugins
 noinst_LTLIBRARIES += src/plugins/libreport.la
 src_plugins_libreport_la_SOURCES = src/plugins/report.cc src/plugins/report.h
 
@@ -13,7 +12,6 @@ mca_op_sheaf_la_SOURCES = \
   src/plugins/open_mpi/layout.h \
   src/plugins/open_mpi/pairs.cc src/plugins/open_mpi/pairs.h \
   src/plugins/open_mpi/short_steps.h
-mca_op_sheaf_la_CPPFLAGS = $(plugin_cppflags)
 mca_op_sheaf_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-plt
 mca_op_sheaf_la_LIBADD = src/plugins/libreport.la libsheaf.la
 mca_op_sheaf_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete '-Wl,-rpath,$$ORIGIN/../..' \

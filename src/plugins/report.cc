@@ -1,4 +1,4 @@
-#include "report.h"
+#include "plugins/report.h"
 
 #include <unistd.h>
 

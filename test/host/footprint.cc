@@ -1,14 +1,18 @@
 // What the CPU executors take from the heap and the stack, and what they do when they cannot.
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <deque>
+#include <functional>
 #include <set>
 
 #include "config.h"
-#include "cpu/tile.h"
+#include "cpu/scratch.h"
 #include "host/heap.h"
 #include "support/expect.h"
 #include "support/oracle.h"
+#include "support/stripes.h"
 
 #if !SHEAF_SANITIZED  // a sanitizer brings its own allocator and stack layout
 
@@ -115,41 +119,115 @@ TEST(Footprint, EachAllocationFailsInTurn) {
 }
 
 // Runs on a painted stack, and measures how much of the paint is gone.
-size_t stack_used(Workload* work) {
+size_t stack_used(std::function<void()> work) {
   std::vector<uint8_t> stack(size_t{1} << 20, 0xA5);
+  const uint8_t* top = nullptr;
+  std::function<void()> measured = [&] {
+    top = static_cast<const uint8_t*>(__builtin_frame_address(0));
+    work();
+  };
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstack(&attributes, stack.data(), stack.size());
   const auto body = [](void* argument) -> void* {
-    EXPECT_TRUE(static_cast<Workload*>(argument)->run(nullptr, SHEAF_BFLOAT16, SHEAF_AVG));
+    (*static_cast<std::function<void()>*>(argument))();
     return nullptr;
   };
   pthread_t thread{};
-  EXPECT_EQ(pthread_create(&thread, &attributes, body, work), 0);
+  EXPECT_EQ(pthread_create(&thread, &attributes, body, &measured), 0);
   pthread_join(thread, nullptr);
   pthread_attr_destroy(&attributes);
-  return stack.end() -
-         std::find_if(stack.begin(), stack.end(), [](uint8_t byte) { return byte != 0xA5; });
+  return top -
+         &*std::find_if(stack.begin(), stack.end(), [](uint8_t byte) { return byte != 0xA5; });
 }
 
 TEST(Footprint, StackIsLevel) {
-  Workload small(2, 1000);
-  Workload many(65536, 1000);
-  Workload large(2, 64 << 20);
-  stack_used(&small);  // the loader binds symbols on first use, with a deep stack
-  const size_t least = stack_used(&small);
-  EXPECT_LE(stack_used(&many), least + 1024);
-  EXPECT_LE(stack_used(&large), least + 1024);
+  const auto used_by = [](Workload work) {
+    return stack_used([&] { EXPECT_TRUE(work.run(nullptr, SHEAF_BFLOAT16, SHEAF_AVG)); });
+  };
+  const size_t least = used_by({2, 1000});
+  EXPECT_LE(used_by({65536, 1000}), least + 1024);
+  EXPECT_LE(used_by({2, 64 << 20}), least + 1024);
 }
 
-TEST(Footprint, NoTileIsLentTwice) {
-  for (int round = 0; round < 2; ++round) {
-    const cpu::Tile tiles[70];
-    std::set<void*> rooms;
-    for (const cpu::Tile& tile : tiles) rooms.insert(tile.room());
-    EXPECT_EQ(tiles[64].room(), nullptr);
-    EXPECT_EQ(rooms.size(), 65U);
+// The manual gives this figure. With what the C library keeps there, it fits a stack of 16 KiB.
+TEST(Footprint, NoCallNeedsMoreThan10KiBOfStack) {
+  const sheaf_executor_params_t params = thread_params();
+  sheaf_executor_t* queued = nullptr;
+  ASSERT_OK(sheaf_executor_create(&params, &queued));
+  Random random = seeded_random();
+  Workload work(200, 5000);
+  const std::vector<sheaf_copy_item_t> copies(300, {work.dst.data(), work.src.data(), 64});
+  const std::vector<sheaf_reduce_item_t> items(300, {work.dst.data(), work.list.data(), 3, 64});
+  for (sheaf_executor_t* ex : {static_cast<sheaf_executor_t*>(nullptr), queued}) {
+    const auto fits = [&](const std::function<sheaf_status_t()>& call) {
+      sheaf_status_t status = SHEAF_OK;
+      const size_t used = stack_used([&] { status = call(); });
+      EXPECT_OK(status);
+      EXPECT_OK(sheaf_sync(ex));
+      return used <= 10240 ? testing::AssertionSuccess() : testing::AssertionFailure() << used;
+    };
+    EXPECT_TRUE(fits(
+        [&] { return work.run(ex, SHEAF_FLOAT8_E4M3, SHEAF_AVG) ? SHEAF_OK : SHEAF_ERR_DEVICE; }));
+    for (const size_t n : {1, 32, 64, 300}) {
+      EXPECT_TRUE(fits([&] { return sheaf_copy_batch(ex, copies.data(), n); })) << n;
+      EXPECT_TRUE(fits([&] {
+        return sheaf_reduce_batch(ex, items.data(), n, SHEAF_INT8, SHEAF_SUM, 1);
+      })) << n;
+    }
+    for (const auto& [k, m] : {std::pair{4U, 2U}, {200U, 56U}}) {
+      const Code code(k, m);
+      Stripes stripes(code, 3000, random);
+      const std::vector<void*> shards = stripes.pointers(stripes.image.data());
+      const sheaf_stripes_t layout = stripes.layout(stripes.image.data());
+      const Bytes present = present_without({0, k}, k + m);
+      sheaf_verdict_t verdict = 0;
+      EXPECT_TRUE(fits([&] { return sheaf_encode(ex, code, shards.data(), 3000); })) << k;
+      EXPECT_TRUE(fits([&] { return sheaf_encode_strided(ex, code, &layout); })) << k;
+      EXPECT_TRUE(fits([&] {
+        return sheaf_reconstruct(ex, code, shards.data(), present.data(), 3000);
+      })) << k;
+      EXPECT_TRUE(fits([&] { return sheaf_verify(ex, code, shards.data(), 3000, &verdict); })) << k;
+      *stripes.shard(1) ^= 1;
+      EXPECT_TRUE(fits([&] { return sheaf_locate(ex, code, shards.data(), 3000, &verdict); })) << k;
+    }
   }
+  EXPECT_OK(sheaf_executor_destroy(queued));
+}
+
+TEST(Footprint, NoScratchBlockIsLentTwice) {
+  for (int round = 0; round < 2; ++round) {
+    std::deque<cpu::Scratch> held;
+    std::set<void*> blocks;
+    while (held.size() < cpu::Scratch::kBlocks + 5)
+      blocks.insert(held.emplace_back(cpu::Scratch::GoWithout{}).get());
+    EXPECT_EQ(held[cpu::Scratch::kBlocks].get(), nullptr);
+    EXPECT_EQ(blocks.size(), cpu::Scratch::kBlocks + 1);
+  }
+}
+
+size_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<size_t>(usage.ru_maxrss) << 10;
+}
+
+// A copy of the list for each item would be 500 MiB, twice over.
+TEST(Footprint, ItemsThatShareAListShareItsCopy) {
+  const sheaf_executor_params_t params = thread_params();
+  const uint8_t one = 1;
+  std::vector<uint8_t> sums(65536);
+  const std::vector<const void*> list(1000, &one);
+  std::vector<sheaf_reduce_item_t> items;
+  items.reserve(sums.size());
+  for (uint8_t& sum : sums) items.push_back({&sum, list.data(), list.size(), 1});
+  sheaf_executor_t* ex = nullptr;
+  ASSERT_OK(sheaf_executor_create(&params, &ex));
+  const size_t before = peak_resident_bytes();
+  EXPECT_OK(sheaf_reduce_batch(ex, items.data(), items.size(), SHEAF_UINT8, SHEAF_SUM, 1));
+  EXPECT_OK(sheaf_executor_destroy(ex));
+  EXPECT_LT(peak_resident_bytes() - before, size_t{32} << 20);
+  EXPECT_EQ(sums, std::vector<uint8_t>(sums.size(), 1000 % 256));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The queue by itself, where its positions wrap.
-#include "executor/queue.h"
+#include "executor/bounded_queue.h"
 
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@ namespace {
 
 TEST(Queue, HoldsExactlyItsDepthAcrossTheWrap) {
   uint64_t next = UINT64_MAX - 12;
-  Queue queue(5, next);
+  BoundedQueue queue(5, next);
   for (int lap = 0; lap < 6; ++lap) {
     uint64_t position = 0;
     for (uint64_t i = 0; i < 5; ++i) {
@@ -32,14 +32,14 @@ TEST(Queue, EightPostersKeepTheirOrderAcrossTheWrap) {
   constexpr size_t kPosters = 8;
   constexpr size_t kEach = 2000;
   constexpr uint64_t kStart = UINT64_MAX - kPosters * kEach / 2;
-  Queue queue(8, kStart);
+  BoundedQueue queue(8, kStart);
   std::vector<std::thread> posters;
   for (size_t poster = 0; poster < kPosters; ++poster) {
     posters.emplace_back([&queue, poster] {
       for (size_t serial = 0; serial < kEach; ++serial) {
         uint64_t position = 0;
         EXPECT_TRUE(eventually([&] { return queue.try_claim(&position); }));
-        queue.entry(position).tasks.count = serial * kPosters + poster;
+        queue.entry(position).tasks = {nullptr, serial * kPosters + poster};
         queue.publish(position);
       }
     });
@@ -47,7 +47,7 @@ TEST(Queue, EightPostersKeepTheirOrderAcrossTheWrap) {
   std::vector<size_t> seen(kPosters);
   for (uint64_t position = kStart; position != kStart + kPosters * kEach;) {
     ASSERT_TRUE(eventually([&] { return queue.peek(position) != nullptr; }));
-    const size_t message = queue.peek(position)->tasks.count;
+    const size_t message = queue.peek(position)->tasks.size();
     EXPECT_EQ(message / kPosters, seen[message % kPosters]++);
     queue.set_done(++position);
   }

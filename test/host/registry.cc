@@ -39,14 +39,13 @@ TEST(Registry, AnOperatorIsKnownUntilItIsReleased) {
   EXPECT_INVALID(sheaf_op_release(SHEAF_SUM), "op is 0");
 }
 
-TEST(Registry, KernelsOfAnotherVersionAreRefused) {
+TEST(Registry, KernelsOfALaterAbiAreRefused) {
   sheaf_op_params_t params = difference();
-  sheaf_kernels_t older = *params.kernels[SHEAF_CPU];
-  older.version = 70203;
-  params.kernels[SHEAF_CPU] = &older;
+  sheaf_kernels_t later = *params.kernels[SHEAF_CPU];
+  later.abi = 101;
+  params.kernels[SHEAF_CPU] = &later;
   sheaf_op_t op = SHEAF_SUM;
-  EXPECT_ERROR(sheaf_op_register(&params, &op), SHEAF_ERR_UNSUPPORTED,
-               std::string("version 7.2.3, and the library is version ") + sheaf_version_string());
+  EXPECT_ERROR(sheaf_op_register(&params, &op), SHEAF_ERR_UNSUPPORTED, "have ABI 101");
   EXPECT_EQ(op, SHEAF_SUM);
 }
 

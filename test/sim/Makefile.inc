@@ -23,7 +23,7 @@ sim_objects = $(gpu_sources:.cu=.sim.lo)
 check_LTLIBRARIES += test/module_sim.la
 test_module_sim_la_SOURCES =
 nodist_EXTRA_test_module_sim_la_SOURCES = link_as.cc
-test_module_sim_la_DEPENDENCIES = $(sim_objects) src/liberror.la test/libsimulator.la
+test_module_sim_la_DEPENDENCIES = $(sim_objects) src/libbasics.la test/libsimulator.la
 test_module_sim_la_LIBADD = $(test_module_sim_la_DEPENDENCIES)
 test_module_sim_la_LDFLAGS = $(uninstalled_module_flags)
 
@@ -39,7 +39,7 @@ test/planted/sheaf/kernel/loop.h: include/sheaf/kernel/loop.h
 	@$(MKDIR_P) $(@D)
 	$(AM_V_GEN)sed 's/item < split.items;/item + 1 < split.items;/' $< >$@
 
-test/planted/launch_strided.lo: src/gpu/launch_strided.cu test/planted/sheaf/kernel/loop.h \
+test/planted/launch_strided.lo: src/gpu/kernels/launch_strided.cu test/planted/sheaf/kernel/loop.h \
   $(sim_prerequisites)
 	$(call gpu_announce,SIM)$(gpu_compile) $(CXX) -Itest/planted $(sim_flags) -O0 -c $< -o $@
 

@@ -5,19 +5,20 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <thread>
 
 namespace sim {
 namespace {
 
-class Team {
+class Block {
  public:
-  Team() { std::memset(memory, 0xA5, sizeof memory); }
+  Block() { std::memset(memory, 0xA5, sizeof memory); }
 
   void barrier() {
     std::unique_lock<std::mutex> lock(mutex_);
-    const size_t all_here = (arrivals_++ / kTeamThreads + 1) * kTeamThreads;
+    const size_t all_here = (arrivals_++ / kBarrierBlockThreads + 1) * kBarrierBlockThreads;
     if (arrivals_ == all_here) arrived_.notify_all();
     arrived_.wait(lock, [&] { return arrivals_ >= all_here; });
   }
@@ -32,14 +33,16 @@ class Team {
 
 struct Identity {
   unsigned block, blocks, thread, threads;
-  Team* team;
+  Block* shared;
 };
 thread_local Identity self{};
 
 std::atomic<simError_t> device_fault{simSuccess};
 std::atomic<long> calls_until_failure{-1};
 std::atomic<simError_t> planned_error{simSuccess};
-std::vector<Range> allowed_ranges;
+// The fence: for the start of each allowed range, the furthest end of any that starts there or
+// before.
+std::map<uintptr_t, uintptr_t> furthest_end;
 std::mutex coarse_mutex;
 std::vector<Range> coarse_ranges;
 bool watchdog = false;
@@ -49,14 +52,14 @@ bool trap(simError_t error) {
   return false;
 }
 
-void run_team(const std::function<void()>& body, unsigned block, unsigned blocks) {
-  Team team;
+void run_with_barrier(const std::function<void()>& body, unsigned block, unsigned blocks) {
+  Block block_state;
   const auto run_member = [&](unsigned thread) {
-    self = {block, blocks, thread, kTeamThreads, &team};
+    self = {block, blocks, thread, kBarrierBlockThreads, &block_state};
     body();
   };
   std::vector<std::thread> others;
-  for (unsigned thread = 1; thread < kTeamThreads; ++thread)
+  for (unsigned thread = 1; thread < kBarrierBlockThreads; ++thread)
     others.emplace_back(run_member, thread);
   run_member(0);
   for (std::thread& other : others) other.join();
@@ -80,13 +83,13 @@ unsigned block_count() { return self.blocks; }
 unsigned block_index() { return self.block; }
 unsigned index_in_block() { return self.thread; }
 
-void block_barrier() { self.team->barrier(); }
-std::byte* shared_memory() { return self.team->memory; }
+void block_barrier() { self.shared->barrier(); }
+std::byte* shared_memory() { return self.shared->memory; }
 
 size_t reserve_shared(size_t bytes) {
   static std::atomic<size_t> reserved{0};
   const size_t offset = reserved.fetch_add((bytes + 15) / 16 * 16);
-  if (offset + bytes > sizeof Team::memory) std::abort();
+  if (offset + bytes > sizeof Block::memory) std::abort();
   return offset;
 }
 
@@ -100,20 +103,17 @@ uint64_t clock_ticks() {
 bool may_access(const void* address, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(address);
   if ((first & (bytes - 1)) != 0) return trap(simErrorMisalignedAddress);
-  const auto holds = [&](const Range& range) {
-    const auto start = reinterpret_cast<uintptr_t>(range.start);
-    return first >= start && first + bytes <= start + range.bytes;
-  };
-  return allowed_ranges.empty() ||
-         std::any_of(allowed_ranges.begin(), allowed_ranges.end(), holds) ||
+  if (furthest_end.empty()) return true;
+  const auto after = furthest_end.upper_bound(first);
+  return (after != furthest_end.begin() && first + bytes <= std::prev(after)->second) ||
          trap(simErrorIllegalAddress);
 }
 
 void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads) {
   const auto run_blocks = [&](unsigned parity) {
     for (unsigned block = parity; block < blocks; block += 2) {
-      threads == kTeamThreads ? run_team(thread, block, blocks)
-                              : run_in_turn(thread, block, blocks, threads);
+      threads == kBarrierBlockThreads ? run_with_barrier(thread, block, blocks)
+                                      : run_in_turn(thread, block, blocks, threads);
     }
   };
   std::thread odd_blocks;
@@ -129,7 +129,7 @@ simError_t next_call() {
   return simSuccess;
 }
 
-bool stays_fresh(const void* buffer, size_t bytes) {
+bool is_coherent(const void* buffer, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(buffer);
   const std::lock_guard<std::mutex> lock(coarse_mutex);
   return std::all_of(coarse_ranges.begin(), coarse_ranges.end(), [&](const Range& range) {
@@ -154,7 +154,15 @@ void make_fine(const void* start) {
 
 void add_watchdog() { watchdog = true; }
 
-void fence(std::vector<Range> allowed) { allowed_ranges = std::move(allowed); }
+void fence(const std::vector<Range>& allowed) {
+  furthest_end.clear();
+  for (const Range& range : allowed) {
+    const auto start = reinterpret_cast<uintptr_t>(range.start);
+    furthest_end[start] = std::max(furthest_end[start], start + range.bytes);
+  }
+  uintptr_t furthest = 0;
+  for (auto& [start, end] : furthest_end) end = furthest = std::max(furthest, end);
+}
 
 void fail_after(long calls, simError_t error) {
   planned_error = error;
@@ -166,7 +174,7 @@ bool failure_is_pending() { return calls_until_failure >= 0; }
 void reset() {
   device_fault = simSuccess;
   calls_until_failure = -1;
-  allowed_ranges.clear();
+  furthest_end.clear();
   watchdog = false;
   const std::lock_guard<std::mutex> lock(coarse_mutex);
   coarse_ranges.clear();

@@ -19,8 +19,8 @@ unsigned block_count();
 unsigned block_index();
 unsigned index_in_block();
 
-// A block of this size is a team: real threads, with a barrier and shared memory.
-constexpr unsigned kTeamThreads = 3;
+// A block of this size has real threads, with a barrier and shared memory.
+constexpr unsigned kBarrierBlockThreads = 3;
 void block_barrier();
 size_t reserve_shared(size_t bytes);  // gives an offset, the same in every block
 std::byte* shared_memory();
@@ -34,7 +34,7 @@ bool may_access(const void* address, size_t bytes);
 
 // ---- For the runtime ----
 
-// Two blocks run at a time. Unless it is a team, a block's threads run one after another.
+// Two blocks run at a time. Unless it has kBarrierBlockThreads, a block's threads run in turn.
 void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads);
 
 // A fault stays until `reset`, and every runtime call reports it, as on hardware.
@@ -43,7 +43,7 @@ simError_t fault();
 // Counts a runtime call, and gives the error that a test has planned for it, if any.
 simError_t next_call();
 
-bool stays_fresh(const void* buffer, size_t bytes);
+bool is_coherent(const void* buffer, size_t bytes);
 bool has_watchdog();
 
 // ---- For tests. Call these while the device is idle. ----
@@ -53,7 +53,7 @@ struct Range {
   size_t bytes;
 };
 // Kernels may touch these bytes alone. An empty list lifts the fence.
-void fence(std::vector<Range> allowed);
+void fence(const std::vector<Range>& allowed);
 
 // Makes a range what AMD calls coarse-grained, which a running kernel may read stale.
 void make_coarse(Range range);

@@ -1,4 +1,4 @@
-// What only the simulator can show of the executor thread on a GPU, and of the resident kernel.
+// What only the simulator can show of the executor thread on a GPU, and of the persistent kernel.
 #include <array>
 #include <future>
 #include <thread>
@@ -215,7 +215,7 @@ TEST_F(Simulator, CoarseMemoryTakesAnOrdinaryLaunchInOrder) {
   EXPECT_EQ(counters_of(ex_).resident_tasks, 2U);
 }
 
-TEST_F(Simulator, ADeviceWithAWatchdogGetsNoResidentKernel) {
+TEST_F(Simulator, ADeviceWithAWatchdogGetsNoPersistentKernel) {
   sim::add_watchdog();
   ASSERT_OK(create(SHEAF_MODE_PERSISTENT));
   Tally tally;

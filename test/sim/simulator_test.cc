@@ -1,6 +1,6 @@
 // What only the simulator can show: faults, failing runtime calls, leaks, and bounds to the byte.
-#include <sheaf/kernel/galois_pack.h>
 #include <sheaf/kernel/loop.h>
+#include "gpu/kernels/galois_pack.h"
 
 #include <thread>
 

@@ -1,4 +1,4 @@
-// The simulator as a third vendor: what <sheaf/kernel/vendor.h> defines for CUDA and HIP.
+// The simulator as a third vendor: what the shim defines for CUDA and HIP.
 #pragma once
 
 #include <sheaf/kernel/elements.h>
@@ -85,11 +85,11 @@ using sim::block_index;
 using sim::clock_ticks;
 using sim::doze;
 using sim::index_in_block;
-using sim::stays_fresh;
+using sim::is_coherent;
 using sim::thread_count;
 using sim::thread_index;
 
-constexpr unsigned team_size(unsigned) { return sim::kTeamThreads; }
+constexpr unsigned block_size(unsigned) { return sim::kBarrierBlockThreads; }
 
 template <class T>
 T& block_shared() {
@@ -97,13 +97,13 @@ T& block_shared() {
   return *reinterpret_cast<T*>(sim::shared_memory() + offset);
 }
 
-inline simError_t forbids_resident_kernel(int* forbids, int device) {
+inline simError_t forbids_persistent_kernel(int* forbids, int device) {
   return simDeviceGetAttribute(forbids, simDevAttrKernelExecTimeout, device);
 }
 inline simError_t allocate_mapped(void** memory, size_t bytes) {
   return simHostAlloc(memory, bytes);
 }
-inline simError_t allocate_fresh(void** memory, size_t bytes) {
+inline simError_t allocate_coherent(void** memory, size_t bytes) {
   return simMallocFineGrained(memory, bytes);
 }
 inline uint64_t load_relaxed(const uint64_t* word) {

@@ -1,4 +1,6 @@
 // No byte outside a buffer is touched, and no count or offset is cut to 32 bits.
+#include <unistd.h>
+
 #include <cstring>
 #include <fstream>
 
@@ -31,6 +33,20 @@ TEST_P(OnHostMemory, BuffersAgainstGuardPages) {
       ASSERT_TRUE(trial.matches(actual, trial.expected()));
     }
   }
+}
+
+// No comparison of results could show this. The fault is for good, so a child takes it.
+TEST_P(OnGpu, TheSimulatorFaultsOnAReadPastABuffer) {
+  if (GetParam().vendor != "sim") GTEST_SKIP() << "only the simulator has a fence";
+  testing::FLAGS_gtest_death_test_style = "threadsafe";
+  const auto read_one_byte_too_far = [&] {
+    Trial trial(SHEAF_UINT8, SHEAF_SUM, 2, 1000, Layout::kListed);
+    uint8_t* base = upload(trial.image, trial.buffers());
+    ++trial.sources[1];
+    trial.post(ex_, base);
+    _exit(sheaf_sync(ex_) == SHEAF_ERR_DEVICE ? 0 : 1);
+  };
+  EXPECT_EXIT(read_one_byte_too_far(), testing::ExitedWithCode(0), "");
 }
 
 TEST_P(OnHostMemory, PointerArrayMayLieInTheDestination) {

@@ -30,14 +30,16 @@ class Coding : public OnPlace {
   }
 
   testing::AssertionResult encodes(const Stripes& stripes) {
-    std::vector<void*> shards = stripes.pointers(upload(stripes.without(parity_of(stripes.code))));
+    std::vector<void*> shards =
+        stripes.pointers(upload(stripes.without(parity_of(stripes.code)), stripes.buffers()));
     const sheaf_status_t status = sheaf_encode(ex_, stripes.code, shards.data(), stripes.len);
     std::fill(shards.begin(), shards.end(), nullptr);  // the call must have copied it
     return gives_back(stripes, status);
   }
 
   sheaf_status_t reconstruct(const Stripes& stripes, const std::vector<size_t>& lost) {
-    const std::vector<void*> shards = stripes.pointers(upload(stripes.without(lost)));
+    const std::vector<void*> shards =
+        stripes.pointers(upload(stripes.without(lost), stripes.buffers()));
     return sheaf_reconstruct(ex_, stripes.code, shards.data(),
                              present_without(lost, shards.size()).data(), stripes.len);
   }
@@ -203,7 +205,7 @@ TEST_P(Coding, CustomRowsOfOnesAndZeros) {
   EXPECT_TRUE(rebuilds(stripes, {8}));
 
   // Its own group is enough for a shard, though fewer than k survive.
-  std::vector<void*> shards = stripes.pointers(upload(stripes.without({0})));
+  std::vector<void*> shards = stripes.pointers(upload(stripes.without({0}), stripes.buffers()));
   for (const size_t i : {2, 3, 5, 6, 7, 8}) shards[i] = nullptr;
   const uint8_t present[] = {0, 1, 0, 0, 1, 0, 0, 0, 0};
   EXPECT_TRUE(gives_back(stripes, sheaf_reconstruct(ex_, code, shards.data(), present, 500)));
@@ -236,7 +238,8 @@ TEST_P(Coding, AccumulatingInAnyOrderEqualsEncoding) {
   for (int i = 0; i < 40; ++i) {
     const Code code = Code::random(random, 12, 1, 7);
     const Stripes stripes(code, between(random, 1, 2000), random, kSkews[i % 3]);
-    const std::vector<void*> shards = stripes.pointers(upload(stripes.without(parity_of(code))));
+    const std::vector<void*> shards =
+        stripes.pointers(upload(stripes.without(parity_of(code)), stripes.buffers()));
     int first = 1;
     for (const size_t j : random_shards(random, code.k, code.k)) {
       ASSERT_OK(sheaf_accumulate(ex_, code, j, shards[j], &shards[code.k], stripes.len,
@@ -252,13 +255,14 @@ TEST_P(Coding, ManyStridedStripes) {
     const Code code = Code::random(random, 8, 1, 6);
     const Stripes stripes = Stripes::strided(code, between(random, 1, 1200),
                                              i == 0 ? 500 : between(random, 1, 9), random);
-    sheaf_stripes_t layout = stripes.layout(upload(stripes.without(parity_of(code))));
+    sheaf_stripes_t layout =
+        stripes.layout(upload(stripes.without(parity_of(code)), stripes.buffers()));
     ASSERT_TRUE(gives_back(stripes, sheaf_encode_strided(ex_, code, &layout)));
 
     const std::vector<size_t> lost = random_shards(random, code.m, code.n());
     const Bytes present = present_without(lost, code.n());
     const Bytes wanted = present_without({lost[0]}, code.n());
-    layout = stripes.layout(upload(stripes.without(lost)));
+    layout = stripes.layout(upload(stripes.without(lost), stripes.buffers()));
     ASSERT_OK(sheaf_reconstruct_strided(ex_, code, &layout, present.data(), wanted.data()));
     ASSERT_TRUE(download() == stripes.without({lost[0]}));
     ASSERT_TRUE(gives_back(stripes,
@@ -291,7 +295,8 @@ TEST_P(OnQueue, ACodeMayGoWhileItsWorkWaits) {
   Random random = seeded_random();
   Stripes stripes(Code(5, 3), 3000, random);
   const Code other(5, 3);
-  const std::vector<void*> shards = stripes.pointers(upload(stripes.without({1, 5, 6, 7})));
+  const std::vector<void*> shards =
+      stripes.pointers(upload(stripes.without({1, 5, 6, 7}), stripes.buffers()));
   ASSERT_OK(sheaf_mem_copy(ex_, shards[5], stripes.shard(5), stripes.len));
   {
     const ExecutorHold hold(ex_, driver_, stream_);

@@ -14,7 +14,7 @@ class CodingChecks : public OnPlace {
  protected:
   template <class Call>
   Verdicts verdicts_of(const Stripes& stripes, Call call) {
-    uint8_t* base = upload(stripes.image);
+    uint8_t* base = upload(stripes.image, stripes.buffers());
     must(call(base));
     Bytes actual = download();
     Verdicts verdicts = stripes.take_verdicts(&actual);

@@ -1,21 +1,12 @@
 // Fork and exit.
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/child.h"
 #include "support/place.h"
 #include "support/tally.h"
 
 namespace sheaf::test {
 namespace {
-
-template <class Body>
-bool holds_in_a_child(Body body) {
-  const pid_t child = fork();
-  if (child == 0) _exit(body() ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
-}
 
 TEST_P(OnExecutor, UseAfterForkIsAnError) {
   Tally tally;

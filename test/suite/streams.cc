@@ -91,7 +91,7 @@ TEST_P(OnGpu, AStreamAndAnExecutorTakeTurns) {
     ASSERT_OK(sheaf_stream_wait_ticket(ex_, own.handle, mark(ex_)));
     own.copy(base + kBytes, base, kBytes);
     if (turn % 3 == 0) {
-      own.synchronize();  // so that a resident kernel gets the next task
+      own.synchronize();  // so that a persistent kernel gets the next task
       ASSERT_OK(sheaf_sync(ex_));
     } else {
       ASSERT_OK(sheaf_executor_wait_stream(ex_, own.handle));

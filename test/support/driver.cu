@@ -1,6 +1,5 @@
 #include "support/driver.h"
 
-#include <sheaf/kernel/vendor.h>
 #include <sheaf/sheaf.h>
 
 #include <atomic>
@@ -8,6 +7,8 @@
 #include <memory>
 #include <utility>
 
+#include "gpu/runtime/vendor/device.h"
+#include "gpu/runtime/vendor/host.h"
 #include "support/eventually.h"
 #include "support/operators.h"
 
@@ -115,11 +116,22 @@ class VendorDriver final : public Driver {
       return std::stoi(queues) > held_streams;
     return (vendor::is_mps_client(current_device()) ? 2 : 8) > held_streams;
   }
-  bool suits_resident_kernel(const void* memory) const override {
+  bool suits_persistent_kernel(const void* memory) const override {
     int forbidden = 0;
-    must(vendor::forbids_resident_kernel(&forbidden, current_device()), "DeviceGetAttribute");
-    return forbidden == 0 && vendor::stays_fresh(memory, 1);
+    must(vendor::forbids_persistent_kernel(&forbidden, current_device()), "DeviceGetAttribute");
+    return forbidden == 0 && vendor::is_coherent(memory, 1);
   }
+
+#ifdef SHEAF_VENDOR_HEADER
+  void fence(const uint8_t* base, const std::vector<Extent>& buffers) const override {
+    std::vector<sim::Range> allowed;
+    allowed.reserve(buffers.size());
+    for (const Extent& buffer : buffers) allowed.push_back({base + buffer.offset, buffer.bytes});
+    sim::fence(allowed);
+  }
+#else
+  void fence(const uint8_t*, const std::vector<Extent>&) const override {}
+#endif
 
   void wait_for_event(void* stream, void* event) const override {
     MUST(StreamWaitEvent, static_cast<Stream>(stream), static_cast<SHEAF_GPU(Event_t)>(event), 0);

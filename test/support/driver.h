@@ -8,6 +8,9 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <vector>
+
+#include "support/extent.h"
 
 namespace sheaf::test {
 
@@ -27,8 +30,11 @@ class Driver {
   virtual std::function<void()> hold(void* stream) const = 0;
   // Whether that many streams can be held while yet another runs.
   virtual bool has_queues_for(int held_streams) const = 0;
-  // Whether a resident kernel may run on this device, and take tasks on that memory.
-  virtual bool suits_resident_kernel(const void* memory) const = 0;
+  // Whether a persistent kernel may run on this device, and take tasks on that memory.
+  virtual bool suits_persistent_kernel(const void* memory) const = 0;
+
+  // On the simulator, a kernel then faults outside these buffers. An empty list lifts the fence.
+  virtual void fence(const uint8_t* base, const std::vector<Extent>& buffers) const = 0;
 
   virtual void wait_for_event(void* stream, void* native_event) const = 0;
 

@@ -71,11 +71,11 @@ void OnPlace::SetUp() {
   if (place.has_executor) reopen(params());
 }
 
-void OnResident::SetUp() {
+void OnPersistent::SetUp() {
   OnPlace::SetUp();
   if (IsSkipped() || HasFailure()) return;
-  if (!driver_->suits_resident_kernel(upload({0})))
-    GTEST_SKIP() << "this device runs no resident kernel";
+  if (!driver_->suits_persistent_kernel(upload({0})))
+    GTEST_SKIP() << "this device runs no persistent kernel";
 }
 
 void OnGate::SetUp() {
@@ -99,9 +99,10 @@ void OnPlace::TearDown() {
   EXPECT_OK(sheaf_mem_free(ex_, block_));
   EXPECT_OK(sheaf_executor_destroy(ex_));
   if (stream_ != nullptr) driver_->destroy_stream(stream_);
+  if (is_fenced_) fence({});
 }
 
-uint8_t* OnPlace::upload(const Bytes& image) {
+uint8_t* OnPlace::upload(const Bytes& image, const std::vector<Extent>& buffers) {
   if (image.size() > capacity_) {
     must(sheaf_mem_free(ex_, std::exchange(block_, nullptr)));
     capacity_ = image.size();
@@ -110,7 +111,13 @@ uint8_t* OnPlace::upload(const Bytes& image) {
   }
   image_bytes_ = image.size();
   must(sheaf_mem_copy(ex_, image_, image.data(), image_bytes_));
+  if (is_fenced_ || !buffers.empty()) fence(buffers);
   return image_;
+}
+
+void OnPlace::fence(const std::vector<Extent>& buffers) {
+  if (driver_ != nullptr) driver_->fence(image_, buffers);
+  is_fenced_ = !buffers.empty();
 }
 
 Bytes OnPlace::download() {
@@ -124,7 +131,8 @@ testing::AssertionResult OnPlace::agrees(const Trial& trial) {
 }
 
 testing::AssertionResult OnPlace::gives_image(const Trial& trial, const Bytes& wanted) {
-  const testing::AssertionResult posted = gives(trial.post(ex_, upload(trial.image)), SHEAF_OK);
+  const testing::AssertionResult posted =
+      gives(trial.post(ex_, upload(trial.image, trial.buffers())), SHEAF_OK);
   return posted ? trial.matches(download(), wanted) : posted;
 }
 
@@ -143,6 +151,6 @@ RUN_WHERE(OnGate, place.backend != SHEAF_CPU);
 RUN_WHERE(OnGpuStream, place.backend != SHEAF_CPU && place.mode == SHEAF_MODE_DIRECT);
 RUN_WHERE(OnQueue, place.mode != SHEAF_MODE_DIRECT);
 RUN_WHERE(OnGpuQueue, place.backend != SHEAF_CPU && place.mode != SHEAF_MODE_DIRECT);
-RUN_WHERE(OnResident, place.mode == SHEAF_MODE_PERSISTENT);
+RUN_WHERE(OnPersistent, place.mode == SHEAF_MODE_PERSISTENT);
 
 }  // namespace sheaf::test

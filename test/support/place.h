@@ -37,7 +37,8 @@ class OnPlace : public testing::TestWithParam<Place> {
   void reopen(const sheaf_executor_params_t& params);
 
   // Copies an image to the device, at a multiple of 256 bytes. The next upload replaces it.
-  uint8_t* upload(const Bytes& image);
+  // If its buffers are given, a simulated kernel that touches any other byte faults.
+  uint8_t* upload(const Bytes& image, const std::vector<Extent>& buffers = {});
   Bytes download();
 
   // Runs a trial, and compares it with the oracle.
@@ -49,6 +50,9 @@ class OnPlace : public testing::TestWithParam<Place> {
   void* stream_ = nullptr;          // a DIRECT executor's; in other modes, one of the caller's
 
  private:
+  void fence(const std::vector<Extent>& buffers);
+
+  bool is_fenced_ = false;
   void* block_ = nullptr;
   size_t capacity_ = 0;
   uint8_t* image_ = nullptr;
@@ -63,7 +67,8 @@ class OnGpu : public OnPlace {};
 class OnGpuStream : public OnPlace {};  // SHEAF_MODE_DIRECT
 class OnQueue : public OnPlace {};      // any other mode
 class OnGpuQueue : public OnPlace {};
-class OnResident : public OnPlace {  // SHEAF_MODE_PERSISTENT, where a resident kernel gets tasks
+// SHEAF_MODE_PERSISTENT, where a persistent kernel gets tasks.
+class OnPersistent : public OnPlace {
  protected:
   void SetUp() override;
 };

@@ -103,6 +103,14 @@ Bytes Stripes::without(const std::vector<size_t>& lost) const {
   return damaged;
 }
 
+std::vector<Extent> Stripes::buffers() const {
+  std::vector<Extent> all = {{0, count * sizeof(sheaf_verdict_t)}};
+  for (size_t stripe = 0; stripe < count; ++stripe) {
+    for (const size_t offset : offsets) all.push_back({offset + stripe * stripe_stride, len});
+  }
+  return all;
+}
+
 std::vector<void*> Stripes::pointers(uint8_t* base) const {
   std::vector<void*> all;
   for (const size_t offset : offsets) all.push_back(base + offset);

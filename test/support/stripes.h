@@ -53,6 +53,9 @@ struct Stripes {
   // The image with those shards overwritten.
   Bytes without(const std::vector<size_t>& lost) const;
 
+  // The shards and the verdicts.
+  std::vector<Extent> buffers() const;
+
   // `base` holds a copy of the image.
   std::vector<void*> pointers(uint8_t* base) const;
   sheaf_stripes_t layout(uint8_t* base) const;

@@ -112,6 +112,12 @@ Trial& Trial::set_source(size_t j, const Bytes& element) {
 
 size_t Trial::bytes() const { return count * oracle::size_of(dtype); }
 
+std::vector<Extent> Trial::buffers() const {
+  std::vector<Extent> all = {{dst, bytes()}};
+  for (const size_t source : sources) all.push_back({source, bytes()});
+  return all;
+}
+
 sheaf_status_t Trial::post(sheaf_executor_t* ex, uint8_t* base) const {
   const size_t n = sources.size();
   if (layout == Layout::kStrided) {

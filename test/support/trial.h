@@ -7,6 +7,8 @@
 #include <random>
 #include <vector>
 
+#include "support/extent.h"
+
 namespace sheaf::test {
 
 using Bytes = std::vector<uint8_t>;
@@ -31,6 +33,7 @@ struct Trial {
   Trial& set_source(size_t j, const Bytes& element);
 
   size_t bytes() const;
+  std::vector<Extent> buffers() const;
   // `base` holds a copy of the image.
   sheaf_status_t post(sheaf_executor_t* ex, uint8_t* base) const;
   // The image as the oracle leaves it.

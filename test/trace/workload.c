@@ -1,7 +1,8 @@
 /* Work for the tests of tracing.
- * usage: trace_workload BACKEND MODE REPEATS OPERATOR-NAME [fork|kill] */
+ * usage: trace_workload BACKEND MODE REPEATS OPERATOR-NAME [fork|kill|cancel|linger] */
 #define _GNU_SOURCE
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +39,26 @@ static void use_an_operator(const char* name) {
   must(sheaf_op_release(op));
 }
 
+/* The request is pending throughout, and the trace's buffer fills many times. */
+static void* reduce_until_cancelled(void* reductions) {
+  pthread_cancel(pthread_self());
+  for (int* done = reductions; *done < 5000; ++*done)
+    must(sheaf_reduce_strided(NULL, words[2], words[0], words[1], 1, 0, 6, SHEAF_INT8, SHEAF_MIN,
+                              1));
+  pthread_testcancel();
+  return NULL;
+}
+
+static void cancel_a_thread(void) {
+  pthread_t thread;
+  void* result = NULL;
+  int reductions = 0;
+  if (pthread_create(&thread, NULL, reduce_until_cancelled, &reductions) != 0 ||
+      pthread_join(thread, &result) != 0 || result != PTHREAD_CANCELED || reductions != 5000) {
+    die(kFailed, "the thread was not cancelled between calls");
+  }
+}
+
 int main(int argc, char** argv) {
   if (argc < 5) die(kBadUsage, "there are too few arguments");
   const sheaf_executor_params_t params = {.size = sizeof params,
@@ -51,13 +72,15 @@ int main(int argc, char** argv) {
     must(sheaf_reduce_strided(ex, words[2], words[0], words[1], 1, 0, 600, SHEAF_INT16, SHEAF_MAX,
                               1));
     if (params.backend != SHEAF_CPU)
-      must(sheaf_sync(ex)); /* so that each suits a resident kernel */
+      must(sheaf_sync(ex)); /* so that each suits a persistent kernel */
   }
   must(sheaf_sync(ex));
   post_one_of_each(ex);
   must(sheaf_executor_destroy(ex));
   if (strcmp(ending, "kill") == 0) raise(SIGKILL);
   if (strcmp(ending, "fork") == 0 && fork() != 0) wait(NULL);
+  if (strcmp(ending, "cancel") == 0) cancel_a_thread();
+  if (strcmp(ending, "linger") == 0) getchar();
   use_an_operator(argv[4]);
   getrusage(RUSAGE_SELF, &usage);
   printf("done in %ld KiB\n", usage.ru_maxrss);

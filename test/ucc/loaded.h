@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "plugins/ucc/layout.h"
 #include "support/expect.h"
 #include "support/setting.h"
-#include "ucc/layout.h"
 #include "ucc/mock_ucc.h"
 
 namespace sheaf::test {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <initializer_list>
 
-#include "ucc/layout.h"
+#include "plugins/ucc/layout.h"
 
 // Components go by these symbols' sizes, to which clang's ASan would add its red zones.
 #if defined(__clang__)

@@ -21,7 +21,7 @@ SHEAF_INLINE const uint8_t* source(const EitherByValue& sources, size_t j) {
 template <class Functor>
 SHEAF_KERNEL(1)
 void probe_kernel(uint64_t* is_defined) {
-  vendor::store_release(is_defined, Functor::is_defined() ? 1 : 0);
+  vendor::store<uint64_t>(is_defined, Functor::is_defined() ? 1 : 0);
 }
 
 template <class Functor>

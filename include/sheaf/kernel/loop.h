@@ -42,7 +42,7 @@ Shape<ReduceShape::kThreads, 1, ReduceShape::kLoads, ReduceShape::kGridBlocks> s
 template <class R>
 struct Tuning : decltype(shape_of(typename R::Op{})) {
   using Form = decltype(pack_form(R{}, typename R::Op{}));
-  using Codec = scalar::CodecOf<Form>;
+  using Conversion = scalar::ConversionOf<Form>;
   static constexpr size_t kSpanBytes = span_of(sizeof(typename Form::Element));
   static constexpr size_t kSpanPacks = kSpanBytes / kPackBytes;
   using Cut = std::conditional_t<kSpanPacks <= kMostSpanPacks, InColumns, OneByOne>;
@@ -94,7 +94,7 @@ SHEAF_INLINE Split split_task(const Fold& fold, size_t margin) {
 template <class R, class Alignment>
 class Column {
   using Tuned = Tuning<R>;
-  using Codec = typename Tuned::Codec;
+  using Conversion = typename Tuned::Conversion;
   using Lanes = Array<typename Tuned::Form::Element, Tuned::kLanes>;
   using Span = Array<Pack, Tuned::kSpanPacks>;
   using Op = typename R::Op;
@@ -114,14 +114,14 @@ class Column {
         left -= kSlots;
         continue;
       }
-      scalar::leave(Op{}, typename R::Kind{}, results_, fold.finish);
+      scalar::post_op(Op{}, typename R::Kind{}, results_, fold.finish);
       store(fold.dst + offset + row * kRowBytes);
       if (++row < rows) drop_slots(left);
     }
   }
 
  private:
-  using Accumulator = typename Codec::Accumulator;
+  using Accumulator = typename Conversion::Accumulator;
   struct Start {};
   struct Continue {};
 
@@ -138,7 +138,7 @@ class Column {
       j = j + 1 < left ? j + 1 : 0;
       offset += j == 0 ? kRowBytes : 0;
     }
-    // Left undefined, these would count as live all round the resident kernel's loop.
+    // Left undefined, these would count as live all round the persistent kernel's loop.
     Alignment loads[kSlots][Tuned::kSpanPacks] = {};
     SHEAF_UNROLL
     for (uint32_t s = 0; s < kSlots; ++s) {
@@ -187,16 +187,16 @@ class Column {
     SHEAF_UNROLL
     for (size_t i = 0; i < Tuned::kSpanBytes / 4; ++i) words.at[i] = span.at[i / 4].at[i % 4];
     Accumulator values[Tuned::kLanes];
-    scalar::widen_lanes(Codec{}, bit_cast<Lanes>(words).at, values);
+    scalar::widen_lanes(Conversion{}, bit_cast<Lanes>(words).at, values);
     SHEAF_UNROLL
     for (size_t i = 0; i < Tuned::kLanes; ++i) {
-      update(stage, results_[i], scalar::enter(Op{}, values[i]));
+      update(stage, results_[i], scalar::pre_op(Op{}, values[i]));
     }
   }
 
   SHEAF_DEVICE void store(uint8_t* dst) const {
     Lanes lanes;
-    scalar::narrow_lanes(Codec{}, results_, lanes.at);
+    scalar::narrow_lanes(Conversion{}, results_, lanes.at);
     const auto span = bit_cast<Span>(lanes);
     SHEAF_UNROLL
     for (size_t i = 0; i < Tuned::kSpanPacks; ++i) store_pack(dst + i * kPackBytes, span.at[i]);

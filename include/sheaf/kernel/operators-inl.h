@@ -1,23 +1,23 @@
 // Every operator, defined once over lane primitives (add, multiply, minimum and so on).
 //
 // There is no include guard: this is included inside each namespace that defines the primitives,
-// for scalars and again for every SIMD instruction set. A fold is `enter` on each source,
-// `combine` from left to right, then `leave` on a group of results.
+// for scalars and again for every SIMD instruction set. A fold is `pre_op` on each source,
+// `combine` from left to right, then `post_op` on a group of results.
 
 template <class V>
-SHEAF_INLINE V enter(AnyOp, V x) {
+SHEAF_INLINE V pre_op(AnyOp, V x) {
   return x;
 }
 template <class V>
-SHEAF_INLINE V enter(LogicalAnd, V x) {
+SHEAF_INLINE V pre_op(LogicalAnd, V x) {
   return nonzero(x);
 }
 template <class V>
-SHEAF_INLINE V enter(LogicalXor, V x) {
+SHEAF_INLINE V pre_op(LogicalXor, V x) {
   return nonzero(x);
 }
 template <class V>
-SHEAF_INLINE V enter(NegatedMin, V x) {
+SHEAF_INLINE V pre_op(NegatedMin, V x) {
   return negate(x);
 }
 
@@ -105,23 +105,23 @@ SHEAF_INLINE void apply_alpha(V (&results)[N], const Finish& finish) {
 }
 
 template <class V, size_t N>
-SHEAF_INLINE void leave(AnyOp, IntegerKind, V (&)[N], const Finish&) {}
+SHEAF_INLINE void post_op(AnyOp, IntegerKind, V (&)[N], const Finish&) {}
 template <class V, size_t N>
-SHEAF_INLINE void leave(LogicalOr, IntegerKind, V (&results)[N], const Finish&) {
+SHEAF_INLINE void post_op(LogicalOr, IntegerKind, V (&results)[N], const Finish&) {
   SHEAF_UNROLL
   for (V& x : results) x = nonzero(x);
 }
 template <class Signedness, class V, size_t N>
-SHEAF_INLINE void leave(Avg, Signedness kind, V (&results)[N], const Finish& finish) {
+SHEAF_INLINE void post_op(Avg, Signedness kind, V (&results)[N], const Finish& finish) {
   SHEAF_UNROLL
   for (V& x : results) x = quotient(kind, x, finish);
 }
 template <class V, size_t N>
-SHEAF_INLINE void leave(AnyOp, AnyKind, V (&results)[N], const Finish& finish) {
+SHEAF_INLINE void post_op(AnyOp, AnyKind, V (&results)[N], const Finish& finish) {
   apply_alpha(results, finish);
 }
 template <class V, size_t N>
-SHEAF_INLINE void leave(Sum, RealKind, V (&results)[N], const Finish& finish) {
+SHEAF_INLINE void post_op(Sum, RealKind, V (&results)[N], const Finish& finish) {
   if (__builtin_expect(finish.divisor != 1, 0)) {
     SHEAF_UNROLL
     for (V& x : results) x = divide(x, splat(x, finish.divisor));
@@ -129,7 +129,7 @@ SHEAF_INLINE void leave(Sum, RealKind, V (&results)[N], const Finish& finish) {
   apply_alpha(results, finish);
 }
 template <class V, size_t N>
-SHEAF_INLINE void leave(NegatedMin, RealKind, V (&results)[N], const Finish& finish) {
+SHEAF_INLINE void post_op(NegatedMin, RealKind, V (&results)[N], const Finish& finish) {
   SHEAF_UNROLL
   for (V& x : results) x = negate(x);
   apply_alpha(results, finish);

@@ -123,12 +123,12 @@ SHEAF_INLINE Opaque<T> combine(Custom<Functor>, Opaque<T> a, Opaque<T> b) {
   return {scalar::apply(Functor{}, a.value, b.value)};
 }
 template <class Functor, class T, size_t N>
-SHEAF_INLINE void leave(Custom<Functor>, AnyKind, Opaque<T> (&)[N], const Finish&) {}
+SHEAF_INLINE void post_op(Custom<Functor>, AnyKind, Opaque<T> (&)[N], const Finish&) {}
 
-// ---- A codec turns a stored element into an accumulator, and back. ----
+// ---- A conversion turns a stored element into an accumulator, and back. ----
 
 template <class T, class Wide>
-struct CastCodec {
+struct CastConversion {
   using Accumulator = Wide;
   // The sign of an int8_t is meant to extend. NOLINTNEXTLINE(bugprone-signed-char-misuse)
   static SHEAF_INLINE Accumulator widen(T x) { return static_cast<Accumulator>(x); }
@@ -136,7 +136,7 @@ struct CastCodec {
 };
 
 template <class T>
-struct NarrowCodec {
+struct NarrowConversion {
   using Accumulator = float;
   static SHEAF_INLINE float widen(T x) { return to_float(T{}, uint32_t{x.bits}); }
   static SHEAF_INLINE T narrow(float x) {
@@ -145,20 +145,23 @@ struct NarrowCodec {
 };
 
 template <class T>
-CastCodec<T, T> codec_of(T, AnyOp, AnyKind);
+CastConversion<T, T> conversion_of(T, AnyOp, AnyKind);
 template <class T>
-NarrowCodec<T> codec_of(T, AnyOp, NarrowKind);
+NarrowConversion<T> conversion_of(T, AnyOp, NarrowKind);
 template <class T>
-CastCodec<T, std::conditional_t<(sizeof(T) < 4), uint32_t, T>> codec_of(T, AnyOp, UnsignedKind);
+CastConversion<T, std::conditional_t<(sizeof(T) < 4), uint32_t, T>> conversion_of(T, AnyOp,
+                                                                                  UnsignedKind);
 template <class T>
-CastCodec<T, std::conditional_t<(sizeof(T) < 4), int32_t, T>> codec_of(T, AnyOp, SignedKind);
+CastConversion<T, std::conditional_t<(sizeof(T) < 4), int32_t, T>> conversion_of(T, AnyOp,
+                                                                                 SignedKind);
 template <class T>
-CastCodec<Packed<T>, Packed<T>> codec_of(Packed<T>, AnyOp, UnsignedKind);
+CastConversion<Packed<T>, Packed<T>> conversion_of(Packed<T>, AnyOp, UnsignedKind);
 template <class T, class Signedness>
-CastCodec<T, WideSum<T>> codec_of(T, Avg, Signedness);
+CastConversion<T, WideSum<T>> conversion_of(T, Avg, Signedness);
 
 template <class R>
-using CodecOf = decltype(codec_of(typename R::Element{}, typename R::Op{}, typename R::Kind{}));
+using ConversionOf =
+    decltype(conversion_of(typename R::Element{}, typename R::Op{}, typename R::Kind{}));
 
 // ---- A GPU thread converts many lanes at once, and narrow floats two at a time. ----
 
@@ -172,22 +175,22 @@ SHEAF_INLINE uint32_t from_floats(Format format, FloatPair pair) {
   return from_float(format, pair.low) | from_float(format, pair.high) << 8 * sizeof(Format);
 }
 
-template <class Codec, class T, class Wide, size_t N>
-SHEAF_INLINE void widen_lanes(Codec, const T (&lanes)[N], Wide (&values)[N]) {
+template <class Conversion, class T, class Wide, size_t N>
+SHEAF_INLINE void widen_lanes(Conversion, const T (&lanes)[N], Wide (&values)[N]) {
   SHEAF_UNROLL
-  for (size_t i = 0; i < N; ++i) values[i] = Codec::widen(lanes[i]);
+  for (size_t i = 0; i < N; ++i) values[i] = Conversion::widen(lanes[i]);
 }
-template <class Codec, class T, class Wide, size_t N>
-SHEAF_INLINE void narrow_lanes(Codec, const Wide (&values)[N], T (&lanes)[N]) {
+template <class Conversion, class T, class Wide, size_t N>
+SHEAF_INLINE void narrow_lanes(Conversion, const Wide (&values)[N], T (&lanes)[N]) {
   SHEAF_UNROLL
-  for (size_t i = 0; i < N; ++i) lanes[i] = Codec::narrow(values[i]);
+  for (size_t i = 0; i < N; ++i) lanes[i] = Conversion::narrow(values[i]);
 }
 
 template <class T>
 using PairBits = std::conditional_t<sizeof(T) == 1, uint16_t, uint32_t>;
 
 template <class T, size_t N>
-SHEAF_INLINE void widen_lanes(NarrowCodec<T>, const T (&lanes)[N], float (&values)[N]) {
+SHEAF_INLINE void widen_lanes(NarrowConversion<T>, const T (&lanes)[N], float (&values)[N]) {
   SHEAF_UNROLL
   for (size_t i = 0; i < N; i += 2) {
     PairBits<T> bits;
@@ -198,7 +201,7 @@ SHEAF_INLINE void widen_lanes(NarrowCodec<T>, const T (&lanes)[N], float (&value
   }
 }
 template <class T, size_t N>
-SHEAF_INLINE void narrow_lanes(NarrowCodec<T>, const float (&values)[N], T (&lanes)[N]) {
+SHEAF_INLINE void narrow_lanes(NarrowConversion<T>, const float (&values)[N], T (&lanes)[N]) {
   SHEAF_UNROLL
   for (size_t i = 0; i < N; i += 2) {
     const auto bits = static_cast<PairBits<T>>(from_floats(T{}, {values[i], values[i + 1]}));
@@ -210,17 +213,17 @@ SHEAF_INLINE void narrow_lanes(NarrowCodec<T>, const float (&values)[N], T (&lan
 template <class R, class Memory, class Sources>
 SHEAF_INLINE void fold_element(const Fold& fold, const Sources& sources, size_t offset) {
   using T = typename R::Element;
-  using Codec = CodecOf<R>;
+  using Conversion = ConversionOf<R>;
   const typename R::Op op{};
-  typename Codec::Accumulator result[1] = {
-      enter(op, Codec::widen(Memory::template read<T>(source(sources, 0) + offset)))};
+  typename Conversion::Accumulator result[1] = {
+      pre_op(op, Conversion::widen(Memory::template read<T>(source(sources, 0) + offset)))};
   SHEAF_UNROLL_BY_4
   for (uint32_t j = 1; j < fold.n_sources; ++j) {
     const T next = Memory::template read<T>(source(sources, j) + offset);
-    result[0] = combine(op, result[0], enter(op, Codec::widen(next)));
+    result[0] = combine(op, result[0], pre_op(op, Conversion::widen(next)));
   }
-  leave(op, typename R::Kind{}, result, fold.finish);
-  Memory::write(fold.dst + offset, Codec::narrow(result[0]));
+  post_op(op, typename R::Kind{}, result, fold.finish);
+  Memory::write(fold.dst + offset, Conversion::narrow(result[0]));
 }
 
 }  // namespace scalar

@@ -22,11 +22,12 @@ using ReduceShape = Shape<256, 4, 4, 256>;
 // Each coding block makes its own tables, so a large task has fewer than a reduction would.
 using CodingShape = Shape<256, 2, 6, 32>;
 
-// What a block of a merged or resident launch does in one pass of the loop, with two sources.
-constexpr size_t kTeamBlockBytes = 8 << 10;
+// What a block of a merged or persistent launch does in one pass of the loop, with two sources.
+constexpr size_t kDispatchBlockBytes = 8 << 10;
 // Beyond this, a task's own time begins to outweigh that of the launch that merging saves.
 constexpr size_t kMostBlocksOfMergedTask = 32;
-// What one resident block may read for one task. With more, the whole device would repay a launch.
-constexpr size_t kMostBytesPerResidentBlock = 64 << 10;
+// What one persistent block may read for one task. With more, the whole device would repay a
+// launch.
+constexpr size_t kMostBytesPerPersistentBlock = 64 << 10;
 
 }  // namespace sheaf::kernel

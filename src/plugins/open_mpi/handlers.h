@@ -4,7 +4,7 @@
 #include <sheaf/sheaf.h>
 
 #include "layout.h"
-#include "report.h"
+#include "plugins/report.h"
 
 namespace sheaf::open_mpi {
 

@@ -6,7 +6,7 @@
 
 #include <filesystem>
 
-#include "collective.h"
+#include "collective/comm.h"
 
 namespace sheaf::checkpoint {
 

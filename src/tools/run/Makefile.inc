@@ -11,7 +11,7 @@ sheaf_run_SOURCES = \
   src/tools/run/preload.cc src/tools/run/preload.h \
   src/tools/run/silence.cc src/tools/run/silence.h \
   src/tools/run/system.cc src/tools/run/system.h
-sheaf_run_CPPFLAGS = $(plugin_cppflags) '-DSHEAF_BINDIR="$(bindir)"' '-DSHEAF_LIBDIR="$(libdir)"'
+sheaf_run_CPPFLAGS = $(AM_CPPFLAGS) '-DSHEAF_BINDIR="$(bindir)"' '-DSHEAF_LIBDIR="$(libdir)"'
 sheaf_run_LDADD = src/plugins/libreport.la
 
 component_LTLIBRARIES += libsheaf_restore.la

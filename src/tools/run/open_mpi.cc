@@ -1,9 +1,12 @@
 #include "open_mpi.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <optional>
-#include <stdexcept>
+
+#include "own_files.h"
 
 namespace sheaf::run {
 namespace {
@@ -53,6 +56,14 @@ std::optional<std::string> value_in(const std::string& file, const std::string& 
   return value;
 }
 
+// A search path cannot hold a colon, so such a folder is reached through a link.
+Path without_colons(const Path& folder) {
+  if (folder.native().find(':') == std::string::npos) return folder;
+  Path link = private_folder() / ("openmpi-" + std::to_string(hash_value(folder)));
+  if (symlink(folder.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_to_make(link);
+  return link;
+}
+
 void offer(const std::string& option, const char* value) {
   for (const std::string& file : users_files()) {
     if (value_in(file, option)) return;
@@ -64,11 +75,8 @@ void offer(const std::string& option, const char* value) {
 
 // The option replaces the list that was there, so ours repeats that, under the name that set it.
 // Our folder goes first, since the search ends at any that does not exist.
-void add_component_folder(const Path& libmpi, const Path& folder) {
-  if (folder.native().find(':') != std::string::npos) {
-    throw std::runtime_error("Open MPI cannot search " + folder.string() +
-                             ", whose name has a colon");
-  }
+void add_component_folder(const Path& libmpi, const Path& components) {
+  const Path folder = without_colons(components);
   const auto extend = [&](const std::string& option, const std::string& list) {
     const std::vector<std::string> folders = split(list, ":");
     const bool has_ours = std::find(folders.begin(), folders.end(), folder) != folders.end();

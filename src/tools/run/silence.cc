@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "own_files.h"
-#include "report.h"
+#include "plugins/report.h"
 
 namespace sheaf::run {
 namespace {

@@ -1,0 +1,176 @@
+// Communicators, and failures that every rank learns of, which are thrown.
+//
+// libsheaf_mpi and sheaf_checkpoint each compile this. It uses only MPI and the public API.
+#pragma once
+
+#include <mpi.h>
+#include <sheaf/sheaf.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sheaf::mpi {
+
+struct Failure : std::runtime_error {
+  Failure(sheaf_status_t status, const std::string& message)
+      : runtime_error(message), status(status) {}
+  sheaf_status_t status;
+};
+
+inline void must(sheaf_status_t status) {
+  if (status != SHEAF_OK) throw Failure(status, sheaf_last_error());
+}
+
+// Only a communicator whose errors return gets here, and then no agreement is possible.
+struct MpiFailure : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+inline void must_mpi(int code) {
+  if (code == MPI_SUCCESS) return;
+  char text[MPI_MAX_ERROR_STRING] = "";
+  int length = 0;
+  MPI_Error_string(code, text, &length);
+  throw MpiFailure(std::string("MPI failed: ") + text);
+}
+
+// A rank's first failure, kept while it goes on taking part, so that no other rank hangs.
+class Outcome {
+ public:
+  // Does nothing after a failure.
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      if (is_good()) step();
+    } catch (const Failure& failure) {
+      status_ = failure.status;
+      message_ = failure.what();
+    } catch (const std::bad_alloc&) {
+      status_ = SHEAF_ERR_NO_MEMORY;
+      message_ = "out of memory";
+    }
+  }
+
+  bool is_good() const { return status_ == SHEAF_OK; }
+  sheaf_status_t status() const { return status_; }
+  const std::string& message() const { return message_; }
+
+ private:
+  sheaf_status_t status_ = SHEAF_OK;
+  std::string message_;
+};
+
+// A communicator of our own, whose messages cannot meet the application's.
+class Comm {
+ public:
+  Comm() = default;
+  explicit Comm(MPI_Comm original) {
+    adopt([&] { return MPI_Comm_dup(original, &comm_); });
+  }
+  Comm(Comm&& other) noexcept { *this = std::move(other); }
+  Comm& operator=(Comm&& other) noexcept {
+    std::swap(comm_, other.comm_);
+    rank_ = other.rank_;
+    size_ = other.size_;
+    return *this;
+  }
+  ~Comm() {
+    int is_finalized = 0;
+    MPI_Finalized(&is_finalized);
+    if (comm_ != MPI_COMM_NULL && is_finalized == 0) MPI_Comm_free(&comm_);
+  }
+
+  MPI_Comm get() const { return comm_; }
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  // The ranks keep their order. A negative colour gives a communicator of size 0.
+  Comm split(int colour) const {
+    Comm part;
+    part.adopt([&] {
+      return MPI_Comm_split(comm_, colour < 0 ? MPI_UNDEFINED : colour, rank_, &part.comm_);
+    });
+    return part;
+  }
+  Comm this_machine() const {
+    Comm part;
+    part.adopt([&] {
+      return MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part.comm_);
+    });
+    return part;
+  }
+
+  // Signed, since some MPIs have compared unsigned values as signed.
+  int64_t reduce(int64_t value, MPI_Op op) const {
+    must_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, comm_));
+    return value;
+  }
+  // The lowest rank on which that holds, or size().
+  int first_where(bool holds) const {
+    return static_cast<int>(reduce(holds ? rank_ : size_, MPI_MIN));
+  }
+
+  template <class Plain>
+  std::vector<Plain> gather(const Plain& own) const {
+    std::vector<Plain> all(size_);
+    must_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, comm_));
+    return all;
+  }
+
+  std::string broadcast(std::string bytes, int root) const {
+    int length = static_cast<int>(bytes.size());
+    must_mpi(MPI_Bcast(&length, 1, MPI_INT, root, comm_));
+    bytes.resize(length);
+    must_mpi(MPI_Bcast(bytes.data(), length, MPI_BYTE, root, comm_));
+    return bytes;
+  }
+
+  // If any rank has failed, all throw the failure of the lowest.
+  void agree(const Outcome& outcome) const {
+    const int first = first_where(!outcome.is_good());
+    if (first == size_) return;
+    const auto status =
+        static_cast<sheaf_status_t>(reduce(rank_ == first ? outcome.status() : 0, MPI_MIN));
+    throw Failure(status,
+                  "rank " + std::to_string(first) + ": " + broadcast(outcome.message(), first));
+  }
+  // For a step that makes no MPI call.
+  template <class Step>
+  void together(Step step) const {
+    Outcome outcome;
+    outcome.attempt(step);
+    agree(outcome);
+  }
+
+ private:
+  template <class Create>
+  void adopt(Create create) {
+    must_mpi(create());
+    if (comm_ == MPI_COMM_NULL) return;
+    must_mpi(MPI_Comm_rank(comm_, &rank_));
+    must_mpi(MPI_Comm_size(comm_, &size_));
+  }
+
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 0;
+};
+
+// Such as "rank 3" or "ranks 0, 2, 5", for the ranks below `count` on which `holds`. Empty for
+// none.
+template <class Predicate>
+std::string name_ranks(int count, Predicate holds) {
+  constexpr int kMostNamed = 200;
+  std::string list;
+  int found = 0;
+  for (int rank = 0; rank < count; ++rank) {
+    if (holds(rank) && ++found <= kMostNamed)
+      list += (found > 1 ? ", " : "") + std::to_string(rank);
+  }
+  if (found > kMostNamed) list += " and " + std::to_string(found - kMostNamed) + " more";
+  return found == 0 ? "" : (found == 1 ? "rank " : "ranks ") + list;
+}
+
+}  // namespace sheaf::mpi

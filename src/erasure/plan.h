@@ -1,0 +1,64 @@
+// The matrix of a coding task, and how a task goes through its rows.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/task.h"
+
+namespace sheaf {
+
+// A matrix that is ready for use. It never changes, and posted work shares its ownership.
+struct Plan : std::enable_shared_from_this<Plan> {
+  std::vector<uint8_t> inputs;   // the shard of each column
+  std::vector<uint8_t> outputs;  // and of each row
+  std::vector<uint8_t> is_ones;  // by row
+
+  // Empty unless the matrix has a paired form, as a small Cauchy one does. That form takes columns
+  // two at a time, with x + y in the place of x. Each of its first rows, half of them all, is the
+  // sum of an output and the one half the rows on, and in those y drops out. So a 2-by-2 block
+  // costs three multiplications, not four. `paired_rows` has the output of each row.
+  std::vector<uint8_t> paired_rows;
+
+  // Row by row, and then the rows of the paired form.
+  std::vector<uint8_t> coefficients;
+};
+
+// Where a row's coefficient for input 0 is in the plan. The next is `column_step` further on.
+inline size_t row_start(const CodingTask& task, size_t row) {
+  return row * task.plan->inputs.size() + task.first_column;
+}
+
+// The rows that one pass over the inputs computes.
+struct Pass {
+  static constexpr size_t kMostRows = 4;
+
+  size_t n_rows;
+  uint8_t rows[kMostRows];
+};
+
+// To locate, every pass starts with the first two rows, since their ratio names the shard.
+inline size_t rows_in_every_pass(const CodingTask& task) {
+  return task.effect == Effect::kLocate ? 2 : 0;
+}
+
+inline size_t count_passes(const CodingTask& task) {
+  if (task.n_outputs() <= Pass::kMostRows) return 1;
+  const size_t each = Pass::kMostRows - rows_in_every_pass(task);
+  return (task.n_outputs() - rows_in_every_pass(task) + each - 1) / each;
+}
+
+inline Pass pass_of(const CodingTask& task, size_t index) {
+  if (task.n_outputs() <= Pass::kMostRows) return {task.n_outputs(), {0, 1, 2, 3}};
+  const size_t fixed = rows_in_every_pass(task);
+  const auto start_of = [&](size_t i) {
+    return fixed + (task.n_outputs() - fixed) * i / count_passes(task);
+  };
+  Pass pass{fixed, {0, 1}};
+  for (size_t row = start_of(index), end = start_of(index + 1); row < end; ++row) {
+    pass.rows[pass.n_rows++] = static_cast<uint8_t>(row);
+  }
+  return pass;
+}
+
+}  // namespace sheaf

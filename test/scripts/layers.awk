@@ -1,0 +1,48 @@
+# Reads `grep -rn '#include'` of a source tree, and prints each include that points the wrong way.
+
+BEGIN {
+  # A folder of the library may include itself and those before it.
+  n = split("include/sheaf include/sheaf/kernel src/core src/trace src/erasure src/cpu " \
+            "src/gpu/runtime src/gpu/kernels src/gpu/engine src/executor src/api", layers)
+  for (i = 1; i <= n; ++i) rank[layers[i]] = i
+  # Any other folder has itself, the C API, and these. They use nothing of the library's.
+  shared["src/mpi"] = " src/collective/comm.h src/core/struct_size.h "
+  shared["src/tools/checkpoint"] = " src/collective/comm.h "
+  shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
+  shared["examples/ucx_allreduce"] = " examples/program.h "
+  shared["examples/custom_operator"] = " include/sheaf/kernel/custom.h "
+}
+
+function exists(path, line, found) {
+  found = (getline line <path) >= 0
+  close(path)
+  return found
+}
+
+function folder(path) {
+  sub(/(\/vendor)?\/[^\/]*$/, "", path)
+  return path
+}
+
+# As a compiler searches: beside the file, and then along the include path.
+function resolve(file, name, beside, places, i) {
+  beside = file
+  sub(/\/[^\/]*$/, "", beside)
+  split(beside " include src examples", places)
+  for (i = 1; i <= 4; ++i) if (exists(places[i] "/" name)) return places[i] "/" name
+  return ""
+}
+
+function is_allowed(from, header, to) {
+  to = folder(header)
+  if (header ~ /\.\.\//) return 0
+  if (to == from || to == "include/sheaf") return 1
+  if (from in rank) return to in rank && rank[to] < rank[from]
+  return index(shared[from], " " header " ") != 0
+}
+
+match($0, /[<"][^>"]*[>"]/) {
+  file = substr($0, 1, index($0, ":") - 1)
+  header = resolve(file, substr($0, RSTART + 1, RLENGTH - 2))
+  if (header != "" && !is_allowed(folder(file), header)) print file " includes " header
+}
