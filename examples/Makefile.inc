@@ -23,7 +23,8 @@ examples_ucx_allreduce_ucx_allreduce_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CPPFLAGS) -
 examples_ucx_allreduce_ucx_allreduce_LDADD = libsheaf.la $(UCX_LIBS)
 endif
 
-# It is built against an install, by a Makefile of its own.
+# These are built against an install.
+EXTRA_DIST += examples/gpu_average.cu examples/cuda_to_hip.sed
 EXTRA_DIST += examples/custom_operator/Makefile examples/custom_operator/argmax.h \
   examples/custom_operator/by_extern.cc examples/custom_operator/by_template.cc \
   examples/custom_operator/definition.cc examples/custom_operator/main.c \

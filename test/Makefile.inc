@@ -132,11 +132,12 @@ if HAVE_GTEST
 TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_direct.run \
   test/runs/simulator.run test/runs/cpu.run test/runs/host.run \
   test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run \
-  test/runs/one_queue.run test/runs/rocm.run
+  test/runs/one_queue.run test/runs/rocm.run \
+  test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run test/runs/neon.run \
+  test/runs/sse4_streaming.run test/runs/avx2_streaming.run
 if !SANITIZED
-TESTS += test/runs/large.run test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run \
-  test/runs/neon.run test/runs/no_gfni.run test/runs/gfni_model.run test/runs/peers.run \
-  test/runs/avx2_no_gfni.run test/runs/sse4_streaming.run test/runs/avx2_streaming.run \
+TESTS += test/runs/large.run test/runs/peers.run \
+  test/runs/no_gfni.run test/runs/avx2_no_gfni.run test/runs/gfni_model.run \
   test/runs/two_queues.run test/runs/rocm_coarse.run test/runs/rocm_refusing.run \
   test/scripts/planted_fault.test test/scripts/watchdog.test
 endif
@@ -146,7 +147,7 @@ TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/s
 if !SANITIZED
 TESTS += test/scripts/self_test.test test/scripts/quickstart.test
 TESTS += test/abi/releases.test test/scripts/processors.test
-TESTS += test/abi/abi.test test/scripts/ucx_allreduce.test test/scripts/custom_operator.test \
+TESTS += test/abi/abi.test test/scripts/ucx_allreduce.test test/scripts/gpu_examples.test \
   test/machine_code/templates.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test

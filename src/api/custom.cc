@@ -10,6 +10,11 @@ using namespace sheaf;
 
 namespace {
 
+// Users' binaries hold these layouts.
+static_assert(kernel::kKernelAbi == 100 && sizeof(sheaf_kernels_t) == 72 &&
+              sizeof(kernel::Finish) == 24 && sizeof(Fold) == 48 &&
+              sizeof(kernel::ListedThenStrided) == 24 && sizeof(kernel::CustomLaunch) == 88);
+
 Status refuse_op(unsigned op) {
   return fail(SHEAF_ERR_INVALID_ARG,
               "op is %d; it must be from sheaf_op_register, and not have been released",

@@ -78,6 +78,3 @@ check_bytes_in_flight() {
     all_have '^coding_kernel<4' KiB_during_permutes 48
   check "and that holds for the look-ups of six inputs" all_have '^coding_kernel<4' overlapped_permutes $((6 * 48))
 }
-
-# A float sum holds a division, whose correctly rounded sequence is made of fused operations.
-export without_division='^(reduce_kernel|fold_record)<.*(Prod|Min|Max)>'
