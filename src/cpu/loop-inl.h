@@ -2,7 +2,10 @@
 // Included once per target, inside its namespace.
 
 constexpr size_t kCacheLine = 64;
-constexpr size_t kPrefetchDistance = 320;
+// A conversion of many parts fills the processor's window with arithmetic, so that its own loads
+// cannot run ahead.
+template <class R>
+constexpr size_t kPrefetchDistance = ConversionOf<R>::kParts < 4 ? 320 : 1280;
 // A task this short is over before the work of aligning it would pay.
 constexpr size_t kLongestUnaligned = 512;
 
@@ -19,13 +22,13 @@ constexpr size_t units_per_step(NonTemporal) {
   return (kCacheLine + Conversion::kBytes - 1) / Conversion::kBytes;
 }
 
-template <size_t kBytes>
+template <class R, size_t kBytes>
 HWY_INLINE void look_ahead(Cached, const uint8_t*) {}
-template <size_t kBytes>
+template <class R, size_t kBytes>
 HWY_INLINE void look_ahead(NonTemporal, const uint8_t* address) {
   SHEAF_UNROLL
   for (size_t line = 0; line < kBytes; line += kCacheLine) {
-    hwy::Prefetch(address + kPrefetchDistance + line);
+    hwy::Prefetch(address + kPrefetchDistance<R> + line);
   }
 }
 
@@ -56,7 +59,7 @@ struct Step {
   template <class Traffic>
   static HWY_INLINE void start(Traffic traffic, const uint8_t* address, Results& results) {
     const uint8_t* in = base_for(traffic, address);
-    look_ahead<kBytes>(traffic, in);
+    look_ahead<R, kBytes>(traffic, in);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u)
       Conversion::load(in + u * Conversion::kBytes, results + u * kParts);
@@ -68,7 +71,7 @@ struct Step {
   static HWY_INLINE void add(Traffic traffic, const uint8_t* address, Results& results) {
     const typename R::Op op{};
     const uint8_t* in = base_for(traffic, address);
-    look_ahead<kBytes>(traffic, in);
+    look_ahead<R, kBytes>(traffic, in);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u) {
       typename Conversion::Accumulator parts[kParts] = {};
@@ -220,16 +223,16 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   if (has_head) fold_units<R>(fold, sources, start, kUnit, head);
   if (has_tail) fold_units<R>(fold, sources, bytes - kUnit, kUnit, tail);
 
-  if (traffic == cpu::Traffic::kNonTemporal && aligns && bytes - start > 2 * kPrefetchDistance) {
+  if (traffic == cpu::Traffic::kNonTemporal && aligns && bytes - start > 2 * kPrefetchDistance<R>) {
     // Each step should fill whole lines.
     for (; kUnit < kCacheLine && reinterpret_cast<uintptr_t>(fold.dst + offset) % kCacheLine != 0;
          offset += kUnit) {
       fold_units<R>(fold, sources, offset, kUnit, fold.dst + offset);
     }
-    offset = fold_steps<R>(NonTemporal{}, fold, sources, offset, bytes - kPrefetchDistance);
+    offset = fold_steps<R>(NonTemporal{}, fold, sources, offset, bytes - kPrefetchDistance<R>);
     hwy::FlushStream();
-  } else if (traffic == cpu::Traffic::kTiled && bytes - offset > kPrefetchDistance) {
-    offset = fold_tiles<R>(fold, sources, offset, bytes - kPrefetchDistance);
+  } else if (traffic == cpu::Traffic::kTiled && bytes - offset > kPrefetchDistance<R>) {
+    offset = fold_tiles<R>(fold, sources, offset, bytes - kPrefetchDistance<R>);
   }
   const Finish& finish = fold.finish;
   const bool is_pair =
@@ -243,13 +246,19 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   if (has_tail) std::memcpy(fold.dst + bytes - kUnit, tail, kUnit);
 }
 
+// Out of line, so that the entry below makes only tail calls and needs no stack frame.
+template <class Sources>
+HWY_NOINLINE void fold_scalars(const Fold& fold, const Sources& sources, size_t start,
+                               cpu::Traffic traffic) {
+  scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
+}
+
 // The kernel's entry. A short task of whole units skips fold_any's work of aligning.
 template <class R, class Sources>
 void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::Traffic traffic) {
   constexpr size_t kUnit = ConversionOf<R>::kBytes;
   const size_t bytes = fold.bytes - start;
-  if (bytes < kUnit)
-    return scalar_kernels(Sources{})[fold.reduction](fold, sources, start, traffic);
+  if (bytes < kUnit) return fold_scalars(fold, sources, start, traffic);
   if (bytes > kLongestUnaligned || bytes % kUnit != 0)
     return fold_any<R>(fold, sources, start, traffic);
   constexpr size_t kUnits = units_per_step<ConversionOf<R>>(NonTemporal{});

@@ -30,20 +30,36 @@ HWY_INLINE Vector<float> round_to_odd(Vector<float> x) {
   return as_float(hn::AndNot(dropped, bit_or(bits, add(bit_and(bits, dropped), dropped))));
 }
 
-// From the scale of to_float16_value to a code in the upper byte of each lane, above other bits.
+// Interleaves the upper bytes of two vectors.
+HWY_INLINE Vector<uint8_t> upper_bytes(Vector<uint16_t> even, Vector<uint16_t> odd) {
+  return as<uint8_t>(hn::OrAnd(shift_right<8>(even), odd, splat(odd, 0xFF00)));
+}
+
+// Rounds the magnitude of a float16 to a code in the upper byte. It may exceed the largest code.
 template <class Float8>
-HWY_INLINE Vector<uint16_t> narrow_to_upper_byte(Float8, Vector<float> first,
-                                                 Vector<float> second) {
+HWY_INLINE Vector<uint16_t> round_to_upper_byte(Float8, Vector<uint16_t> bits) {
+  constexpr int kShift = 8 - (Float16::kMantissaBits - Float8::kMantissaBits);
+  constexpr uint16_t kKept = kShift == 0 ? 0x7FFF : 0xFFFF;  // a shift drops the sign by itself
+  const auto magnitude = shift_left<kShift>(bit_and(bits, splat(bits, kKept)));
+  // An odd code turns a tie into more than a half.
+  const auto untied = hn::OrAnd(magnitude, shift_right<8>(magnitude), splat(bits, 1));
+  return hn::SaturatedAdd(untied, splat(bits, 0x7F));
+}
+
+// From the scale of to_float16_value: the even elements in two vectors, then the odd ones in two.
+template <class Float8>
+HWY_INLINE Vector<uint8_t> narrow_float8(Float8 format, const Vector<float>* parts) {
   constexpr int kDropped = Float16::kMantissaBits - Float8::kMantissaBits;
-  constexpr uint32_t kLargest = (Float8::kCeiling - ((127 - Float8::kBias) << 23)) >> 13;
-  const auto bits = as<int16_t>(narrow_float16(round_to_odd(first), round_to_odd(second)));
-  const auto magnitude = bit_and(bits, splat(bits, 0x7FFF));
-  const auto clamped = hn::Min(magnitude, splat(bits, kLargest));
-  const auto odd = bit_and(shift_right<kDropped>(clamped), splat(bits, 1));
-  const auto rounded = add(add(clamped, splat(bits, (1 << (kDropped - 1)) - 1)), odd);
-  const auto code = hn::IfThenElse(hn::Gt(magnitude, splat(bits, 0x7C00)), splat(bits, 0x7F00),
-                                   shift_left<8 - kDropped>(rounded));
-  return as<uint16_t>(hn::OrAnd(code, bits, splat(bits, 0x8000)));
+  constexpr uint32_t kLargest =
+      (Float8::kCeiling - ((127 - Float8::kBias) << 23)) >> (13 + kDropped);
+  const auto even = narrow_float16(round_to_odd(parts[0]), round_to_odd(parts[1]));
+  const auto odd = narrow_float16(round_to_odd(parts[2]), round_to_odd(parts[3]));
+  const auto rounded =
+      upper_bytes(round_to_upper_byte(format, even), round_to_upper_byte(format, odd));
+  const auto is_nan = hn::Gt(rounded, splat(rounded, 0x7C00 >> kDropped));
+  const auto code =
+      hn::IfThenElse(is_nan, splat(rounded, 0x7F), hn::Min(rounded, splat(rounded, kLargest)));
+  return hn::OrAnd(code, upper_bytes(even, odd), splat(code, 0x80));
 }
 #else
 // Highway's stand-in for the instructions truncates, and loses infinities and NaNs.
@@ -57,20 +73,30 @@ HWY_INLINE Vector<uint16_t> narrow_float16(Vector<float> first, Vector<float> se
 }
 
 template <class Float8>
-HWY_INLINE Vector<uint16_t> narrow_to_upper_byte(Float8 format, Vector<float> first,
-                                                 Vector<float> second) {
-  return shift_left<8>(truncate(from_float(format, from_float16_value(format, first)),
-                                from_float(format, from_float16_value(format, second))));
+HWY_INLINE Vector<uint8_t> narrow_float8(Float8 format, const Vector<float>* parts) {
+  Vector<uint32_t> codes[4];
+  SHEAF_UNROLL
+  for (size_t i = 0; i < 4; ++i)
+    codes[i] = from_float(format, from_float16_value(format, parts[i]));
+  return as<uint8_t>(
+      bit_or(truncate(codes[0], codes[1]), shift_left<8>(truncate(codes[2], codes[3]))));
 }
 #endif
 
-// to_float16_bits, for codes in the upper byte of each lane. The lower byte is ignored.
-HWY_INLINE Vector<uint16_t> upper_byte_to_float16(Float8E5M2, Vector<uint16_t> bits) {
-  return bit_and(bits, splat(bits, 0xFF00));
+// to_float16_bits, for the even and for the odd bytes of a vector.
+HWY_INLINE void spread_to_float16(Float8E5M2, Vector<uint16_t> pairs, Vector<uint16_t>* halves) {
+  halves[0] = shift_left<8>(pairs);
+  halves[1] = bit_and(pairs, splat(pairs, 0xFF00));
 }
-HWY_INLINE Vector<uint16_t> upper_byte_to_float16(Float8E4M3, Vector<uint16_t> bits) {
-  const auto spread = bit_and(as<uint16_t>(shift_right<1>(as<int16_t>(bits))), splat(bits, 0xBF80));
-  return hn::OrAnd(spread, add(spread, splat(bits, 0x80)), splat(bits, 0x4000));
+HWY_INLINE void spread_to_float16(Float8E4M3, Vector<uint16_t> pairs, Vector<uint16_t>* halves) {
+  halves[0] = as<uint16_t>(shift_right<1>(as<int16_t>(shift_left<8>(pairs))));
+  halves[1] = bit_and(as<uint16_t>(shift_right<1>(as<int16_t>(pairs))), splat(pairs, 0xFF80));
+  // The exponent's top bit now copies the sign. Only a NaN carries into it, and leaves it set.
+  SHEAF_UNROLL
+  for (size_t i = 0; i < 2; ++i) {
+    const auto carried = add(halves[i], splat(pairs, 0x80));
+    halves[i] = bit_xor(halves[i], bit_and(carried, splat(pairs, 0x4000)));
+  }
 }
 
 // The inverse of from_float16_value.

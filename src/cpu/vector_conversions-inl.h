@@ -99,21 +99,18 @@ struct Float16Conversion : Unit<Vector<float>, 2> {
 // value over 256. The parts are the even bytes in two vectors, then the odd bytes in two.
 template <class T>
 struct Float8AsFloat16 : Unit<Vector<float>, 4> {
-  static HWY_INLINE void widen(Vector<uint16_t> upper_bytes, Vector<float>* parts) {
-    const auto bits = upper_byte_to_float16(T{}, upper_bytes);
-    parts[0] = widen_float16(hn::LowerHalf(HalfOfBits(), bits));
-    parts[1] = widen_float16(hn::UpperHalf(HalfOfBits(), bits));
-  }
   static HWY_INLINE void load(const uint8_t* address, Vector<float>* parts) {
-    const auto pairs = get(Full<uint16_t>(), address);
-    widen(shift_left<8>(pairs), parts);
-    widen(pairs, parts + 2);
+    Vector<uint16_t> halves[2];
+    spread_to_float16(T{}, get(Full<uint16_t>(), address), halves);
+    SHEAF_UNROLL
+    for (size_t i = 0; i < 2; ++i) {
+      parts[2 * i] = widen_float16(hn::LowerHalf(HalfOfBits(), halves[i]));
+      parts[2 * i + 1] = widen_float16(hn::UpperHalf(HalfOfBits(), halves[i]));
+    }
   }
   template <class Traffic>
   static HWY_INLINE void store(Traffic traffic, const Vector<float>* parts, uint8_t* address) {
-    const auto even = shift_right<8>(narrow_to_upper_byte(T{}, parts[0], parts[1]));
-    const auto odd = narrow_to_upper_byte(T{}, parts[2], parts[3]);
-    put(traffic, bit_or(even, bit_and(odd, splat(odd, 0xFF00))), address);
+    put(traffic, narrow_float8(T{}, parts), address);
   }
 };
 

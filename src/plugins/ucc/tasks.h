@@ -43,14 +43,15 @@ inline const void* const* sources_of(const TaskArguments& task) {
 }
 
 inline bool is_complex_product(const TaskArguments& task) {
-  const auto is = [](Type type, Operator op, size_t n_sources) {
-    return to_sheaf(op) == SHEAF_PROD && n_sources > 1 &&
-           (to_sheaf(type) == SHEAF_COMPLEX64 || to_sheaf(type) == SHEAF_COMPLEX128);
+  constexpr Operator kProduct = 1;
+  const auto is_complex = [](Type type) {
+    return to_sheaf(type) == SHEAF_COMPLEX64 || to_sheaf(type) == SHEAF_COMPLEX128;
   };
-  if (task.kind == kReduceStrided)
-    return is(task.strided.type, task.strided.op, task.strided.n_rest + 1);
-  return task.kind == kReduce && has_all_sources(task) &&
-         is(task.reduce.type, task.reduce.op, task.reduce.n_sources);
+  if (task.kind == kReduceStrided) {
+    return task.strided.op == kProduct && task.strided.n_rest > 0 && is_complex(task.strided.type);
+  }
+  return task.kind == kReduce && task.reduce.op == kProduct && task.reduce.n_sources > 1 &&
+         has_all_sources(task) && is_complex(task.reduce.type);
 }
 
 // For a task that Sheaf has taken.
