@@ -56,6 +56,7 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/cpu/engine.cc src/cpu/engine.h \
   src/cpu/kernels.h \
   src/cpu/machine.cc src/cpu/machine.h \
+  src/cpu/mixed_widths.h \
   src/cpu/multipliers.h \
   src/cpu/scalar_coding.cc \
   src/cpu/scalar_kernels.cc \

@@ -85,7 +85,7 @@ test_suite_test_LDFLAGS = -no-install
 
 test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
   test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/registry.cc test/host/threads.cc \
-  test/host/surroundings.cc src/cpu/scratch.cc
+  test/host/mixed_widths.cc test/host/surroundings.cc src/cpu/scratch.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install

@@ -13,6 +13,7 @@
 
 #include "core/once.h"
 #include "core/settings.h"
+#include "cpu/mixed_widths.h"
 
 namespace sheaf::cpu {
 namespace {
@@ -52,6 +53,25 @@ int64_t supported_targets() {
 #endif
 }
 
+bool avx512_lowers_the_clock() {
+#if HWY_ARCH_X86
+  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+         __builtin_cpu_is("cooperlake");
+#else
+  return false;
+#endif
+}
+
+template <class Sources>
+const KernelTable<Sources>* choose_kernels(Sources layout, int64_t target, bool is_pinned) {
+  if (target == HWY_SCALAR) return &scalar_kernels(layout);
+  const auto* kernels = simd_kernels(layout, target);
+  const auto* avx2 = simd_kernels(layout, HWY_AVX2);
+  const bool mixes =
+      target == HWY_AVX3 && !is_pinned && avx2 != nullptr && avx512_lowers_the_clock();
+  return mixes ? MixedWidths<Sources>::make(*kernels, *avx2) : kernels;
+}
+
 // The best comes first.
 constexpr const char* kIsaNames[] = {"auto", "avx512", "avx2", "sse4", "neon", "scalar"};
 constexpr int64_t kIsaTargets[] = {0, HWY_AVX3, HWY_AVX2, HWY_SSE4, SHEAF_NEON, HWY_SCALAR};
@@ -81,8 +101,8 @@ Status choose_isa(Machine* machine) {
     if (wanted == 0 || wanted == i) {
       machine->isa = kIsaNames[i];
       machine->has_avx2 = target == HWY_AVX2 || target == HWY_AVX3;
-      machine->listed = scalar ? &scalar_kernels(Listed{}) : simd_kernels(Listed{}, target);
-      machine->strided = scalar ? &scalar_kernels(Strided{}) : simd_kernels(Strided{}, target);
+      machine->listed = choose_kernels(Listed{}, target, wanted != 0);
+      machine->strided = choose_kernels(Strided{}, target, wanted != 0);
       return choose_coding(target, machine);
     }
     append_name(available, sizeof available, kIsaNames[i]);
