@@ -73,6 +73,7 @@ Status reconstruct(Executor* executor, const Code& code, const Shards& shards,
     if (present[i] != 0 || shards.at[i] != nullptr)
       (present[i] != 0 ? loss.present : loss.wanted)[i] = true;
   }
+  // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a code has at least two shards
   auto** list = static_cast<const void**>(alloca(shards.count * sizeof(void*)));
   if (!are_known_apart(shards)) SHEAF_TRY(check_loss(loss, shards, list));
   if (loss.wanted.none()) return api::health(executor);

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "core/float_mode.h"
+
 namespace sheaf {
 namespace {
 
@@ -38,7 +40,8 @@ Status start_thread(const char* name, std::function<void()> body, std::thread* t
   try {
     *thread = std::thread([name, body = std::move(body)] {
       pthread_setname_np(pthread_self(), name);
-      std::fesetenv(FE_DFL_ENV);  // it has inherited its creator's
+      std::fesetenv(FE_DFL_ENV);    // it has inherited its creator's
+      const DefaultFloatMode mode;  // on aarch64, fesetenv leaves the modes that C does not know
       body();
     });
   } catch (const std::system_error& error) {

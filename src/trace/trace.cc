@@ -24,7 +24,8 @@ struct Sinks {
   // A path may hold commas, so it takes the rest of the list.
   Status read() {
     const char* setting = read_setting(kVariable);
-    const std::string list = setting != nullptr ? setting : "off";
+    if (setting == nullptr) return SHEAF_OK;
+    const std::string list = setting;
     const char* path = nullptr;
     bool wants[2] = {};
     for (size_t start = 0, end = 0; start <= list.size() && path == nullptr; start = end + 1) {

@@ -118,19 +118,28 @@ TEST(FloatModes, NoTrapIsTakenAndNoFlagIsCleared) {
   }
 }
 
-std::atomic<int> tasks_begun{0};
+std::atomic<int> calls_begun{0};
 
-// The batches would take 10 minutes. What counts is how many tasks begin once the exit has.
+// `post(op)` gives executors a great deal of work, with an operator whose every call sleeps. What
+// counts is how many calls begin once the exit has.
+template <class Post>
+[[noreturn]] void post_and_exit(Post post, std::chrono::microseconds sleep, int most_calls) {
+  static const std::chrono::microseconds kSleep = sleep;
+  static int too_many = 0;
+  // Handlers run in reverse order, so this follows the library's.
+  std::atexit([] { _exit(calls_begun < too_many ? 0 : 1); });
+  post(register_callback<char>([](void*, const void*, size_t, void*) {
+    ++calls_begun;
+    std::this_thread::sleep_for(kSleep);
+  }));
+  if (!eventually([] { return calls_begun >= 6; })) _exit(2);
+  too_many = calls_begun + most_calls;
+  std::exit(3);  // NOLINT(concurrency-mt-unsafe)
+}
+
 TEST(Exit, WaitsForNoMoreThanTheRunningTasks) {
   testing::FLAGS_gtest_death_test_style = "threadsafe";
-  static int begun_before_exit = 0;
-  const auto post_and_exit = [] {
-    // Handlers run in reverse order, so this follows the library's.
-    std::atexit([] { _exit(tasks_begun - begun_before_exit < 100 ? 0 : 1); });
-    const sheaf_op_t op = register_callback<char>([](void*, const void*, size_t, void*) {
-      ++tasks_begun;
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    });
+  const auto post = [](sheaf_op_t op) {
     static char bytes[4];
     static const void* const sources[] = {bytes + 3, bytes + 3};
     for (int i = 0; i < 3; ++i) {
@@ -138,11 +147,23 @@ TEST(Exit, WaitsForNoMoreThanTheRunningTasks) {
       must(sheaf_reduce_batch(create_thread_executor(), items.data(), items.size(), SHEAF_CUSTOM,
                               op, 1));
     }
-    if (!eventually([] { return tasks_begun >= 6; })) _exit(2);
-    begun_before_exit = tasks_begun;
-    std::exit(3);  // NOLINT(concurrency-mt-unsafe)
   };
-  EXPECT_EXIT(post_and_exit(), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(post_and_exit(post, std::chrono::milliseconds(20), 100), testing::ExitedWithCode(0),
+              "");
+}
+
+// The task reads 512 MiB, which takes a call for each block of each source.
+TEST(Exit, WaitsForOnlyAPartOfALongTask) {
+  testing::FLAGS_gtest_death_test_style = "threadsafe";
+  const auto post = [](sheaf_op_t op) {
+    constexpr size_t kBytes = 4 << 20;
+    static char source[kBytes];
+    static char dst[kBytes];
+    must(sheaf_reduce_strided(create_thread_executor(), dst, source, source, 127, 0, kBytes,
+                              SHEAF_CUSTOM, op, 1));
+  };
+  EXPECT_EXIT(post_and_exit(post, std::chrono::microseconds(200), 16000),
+              testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

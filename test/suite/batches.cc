@@ -1,5 +1,6 @@
 // Copies, batches, and tasks that depend on each other.
 #include <cstring>
+#include <numeric>
 
 #include "config.h"
 #include "support/oracle.h"
@@ -30,7 +31,7 @@ TEST_P(OnPlace, EveryKernelInABatch) {
       Trial trial(dtype, op, between(random, 1, 6), 9000 / oracle::size_of(dtype), Layout::kListed);
       if (op == SHEAF_AVG) trial.alpha = 0.25;
       if (random() % 2 == 0) trial.skew(random);
-      uint8_t* base = upload(trial.fill(random).image);
+      uint8_t* base = upload(trial.fill(random).image, trial.buffers());
       // The same trial, in three parts.
       const size_t cuts[] = {0, trial.count / 30, trial.count / 15, trial.count};
       std::vector<const void*> lists[3];
@@ -46,6 +47,27 @@ TEST_P(OnPlace, EveryKernelInABatch) {
       ASSERT_TRUE(trial.matches(download(), trial.expected()));
     }
   }
+}
+
+// The lists are equal, nested, overlapping and apart. Their array is wiped once they are posted.
+TEST_P(OnPlace, ItemsMayTakeTheirListsFromOneArray) {
+  constexpr size_t kSources = 400;
+  constexpr size_t kItems = 40;
+  Random random = seeded_random();
+  Bytes image = random_bytes(random, kSources + kItems);
+  uint8_t* base = upload(image);
+  std::vector<const void*> array(kSources);
+  for (size_t j = 0; j < kSources; ++j) array[j] = base + j;
+  std::vector<sheaf_reduce_item_t> items;
+  for (size_t i = 0; i < kItems; ++i) {
+    const size_t first = between(random, 0, 3) * 100 + between(random, 0, 4) * 10;
+    const size_t length = between(random, 1, 5) * 10;
+    items.push_back({base + kSources + i, &array[first], length, 1});
+    image[kSources + i] = std::accumulate(&image[first], &image[first + length], 0) % 256;
+  }
+  ASSERT_OK(sheaf_reduce_batch(ex_, items.data(), kItems, SHEAF_UINT8, SHEAF_SUM, 1));
+  std::fill(array.begin(), array.end(), nullptr);
+  EXPECT_EQ(download(), image);
 }
 
 TEST_P(OnPlace, OneBadItemRefusesTheWholeBatch) {

@@ -84,6 +84,12 @@ struct Job {
     return sheaf_reduce(ex, base + dst, list.data(), n_sources, count, SHEAF_CUSTOM, own.op, 1);
   }
 
+  std::vector<Extent> buffers() const {
+    std::vector<Extent> all = {{dst, bytes}};
+    for (size_t j = 0; j < n_sources; ++j) all.push_back({first + j * stride, bytes});
+    return all;
+  }
+
   void apply_to_image() {
     Shape shape{own.shape.size, own.shape.word};
     Bytes result(&image[first], &image[first + bytes]);
@@ -107,7 +113,7 @@ void try_shapes(sheaf_executor_t* ex, Registered& own, Upload upload, Download d
             round % 4 >= 2);
     if (between(random, 0, 1) == 1)
       job.dst = job.first + between(random, 0, n_sources - 1) * job.stride;
-    ASSERT_OK(job.post(ex, upload(job.image), kLayouts[round % 2]));
+    ASSERT_OK(job.post(ex, upload(job), kLayouts[round % 2]));
     job.apply_to_image();
     ASSERT_TRUE(download() == job.image)
         << job.count << " elements of " << own.shape.size << " bytes from " << n_sources
@@ -119,7 +125,8 @@ TEST_P(OnPlace, CustomElementsOfEverySize) {
   for (size_t which = 0; which < kStirs; ++which) {
     Registered own(which, driver_);
     try_shapes(
-        ex_, own, [&](const Bytes& image) { return upload(image); }, [&] { return download(); });
+        ex_, own, [&](const Job& job) { return upload(job.image, job.buffers()); },
+        [&] { return download(); });
   }
 }
 
@@ -128,7 +135,8 @@ TEST_P(OnCpu, CustomCallbacks) {
        {std::pair{1U, 1U}, {12U, 4U}, {24U, 8U}, {4096U, 8U}, {4095U, 1U}}) {
     Registered own(size, word);
     try_shapes(
-        ex_, own, [&](const Bytes& image) { return upload(image); }, [&] { return download(); });
+        ex_, own, [&](const Job& job) { return upload(job.image, job.buffers()); },
+        [&] { return download(); });
   }
 }
 

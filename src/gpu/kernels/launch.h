@@ -41,7 +41,7 @@ struct LaunchSite {
 Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite* site);
 
 // Gives SHEAF_ERR_UNSUPPORTED if the stream is under capture, and a graph cannot record the task.
-Status check_recordable(NativeStream stream, const Task& task);
+Status check_recordable(NativeStream stream, const Task& any);
 
 // The task is recordable.
 Status launch_task(const LaunchSite& site, const Task& task);

@@ -36,7 +36,7 @@ int unless_it_throws(Action action) {
   }
 }
 
-// With sessions, Open MPI may start and finish several times.
+// With MPI_Session_init, Open MPI may start and finish several times.
 int takes_part(bool, bool) {
   static const int answer = unless_it_throws([] {
     const bool reports = plugins::read_choice("SHEAF_REPORT") == plugins::Choice::kYes;

@@ -6,7 +6,7 @@
 namespace sheaf::run {
 
 // Adds a folder to those where the Open MPI of that library looks for components.
-void add_component_folder(const Path& libmpi, const Path& folder);
+void add_component_folder(const Path& libmpi, const Path& components);
 
 // Makes Open MPI give its reductions to UCC.
 void turn_on_ucc_in_open_mpi();
