@@ -58,6 +58,7 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/cpu/machine.cc src/cpu/machine.h \
   src/cpu/mixed_widths.h \
   src/cpu/multipliers.h \
+  src/cpu/prepared_plan.cc src/cpu/prepared_plan.h \
   src/cpu/scalar_coding.cc \
   src/cpu/scalar_kernels.cc \
   src/cpu/scratch.cc src/cpu/scratch.h \

@@ -2,6 +2,7 @@
 #include "erasure/code.h"
 
 #include "api/boundary.h"
+#include "cpu/prepared_plan.h"
 #include "erasure/matrices.h"
 
 using namespace sheaf;
@@ -34,7 +35,7 @@ sheaf_status_t sheaf_code_create_custom(unsigned k, unsigned m, const uint8_t* r
   SHEAF_TRY(api::require(rows, "rows"));
   SHEAF_TRY(api::require(code, "code"));
   return guarded([&] {
-    *code = new Code(k, m, rows);
+    *code = new Code(k, m, rows, cpu::prepare_plan);
     return SHEAF_OK;
   });
 }

@@ -36,6 +36,7 @@ CodingTask describe(const Plan& plan, Effect effect, const Shards& shards, const
 
 Status post(Executor* executor, const CodingTask& task, [[maybe_unused]] const char* kind) {
   SHEAF_TRACE_POST(executor, task, kind);
+  if (executor == nullptr) return cpu::code_here(task);
   return api::post(executor, {&task, 1});
 }
 

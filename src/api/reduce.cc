@@ -7,7 +7,8 @@ using namespace sheaf;
 namespace {
 
 template <class Sources>
-[[gnu::noinline]] Status post_to(Executor* executor, const Fold& fold, const Sources& sources) {
+[[gnu::noinline, gnu::flatten]] Status post_to(Executor* executor, const Fold& fold,
+                                               const Sources& sources) {
   const ReduceTask task(fold, sources);
   return api::post(executor, {&task, 1});
 }

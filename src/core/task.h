@@ -155,7 +155,7 @@ bool all_ranges(const Task& task, Predicate holds) {
 // The bytes of a task's sources, and of its destinations.
 struct Volume {
   template <class AnyTask>
-  explicit Volume(const AnyTask& task) {
+  [[gnu::flatten]] SHEAF_ALWAYS_INLINE explicit Volume(const AnyTask& task) {
     all_ranges(task, [this](const Range& range) {
       if (range.role == Role::kSource) read += range.total_bytes();
       if (range.role == Role::kDestination) written += range.total_bytes();

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "cpu/kernels.h"
-#include "erasure/plan.h"
+#include "cpu/prepared_plan.h"
 
 namespace sheaf::cpu {
-
-enum class RowForm : uint8_t {
-  kAny,
-  kFirstOnes,  // the first row needs no multiplication
-  kPaired,     // the plan's paired rows, on two inputs or more from an even one
-};
 
 // A verdict that workers share. It orders nothing else, so every access is relaxed.
 struct SharedVerdict {
@@ -24,7 +18,7 @@ struct SharedVerdict {
 };
 
 // One pass over one stripe, as a kernel sees it.
-struct Sweep {
+struct Sweep : Rows {
   uint32_t inputs() const { return task->n_inputs; }
   uint8_t coefficient(size_t row, size_t j) const {
     return task->plan->coefficients[row_starts[row] + j * task->column_step];
@@ -35,10 +29,7 @@ struct Sweep {
   Effect effect;
   size_t first_input;  // a sweep that writes may take only some of the inputs
   size_t end_input;
-  Pass pass;
   bool prefetches;
-  RowForm form;
-  size_t row_starts[Pass::kMostRows];
   const void* tables;  // of its multiplier: for each input that it takes, one for each row
   uint8_t* outputs[Pass::kMostRows];  // of the first stripe
   sheaf_verdict_t* verdict;

@@ -37,9 +37,8 @@ void fold_by_callback(const custom::Operator& op, const Fold& fold,
   for (size_t j = 1; j < fold.n_sources; ++j) dst_is_read_later |= source(sources, j) == fold.dst;
   if (!dst_is_read_later) return fold_blocks(op, fold, sources, start, step, nullptr);
 
-  // It does not wait for a block, since those who hold them may be callbacks that wait for this
-  // one.
-  const Scratch scratch(Scratch::GoWithout{});
+  // It cannot wait for a block, whose holder may be a callback that waits for this one.
+  const Scratch scratch;
   if (scratch.get() != nullptr) return fold_blocks(op, fold, sources, start, step, scratch.get());
   void* element = __builtin_alloca_with_align(op.element_size, 64 * CHAR_BIT);
   fold_blocks(op, fold, sources, start, op.element_size, element);

@@ -11,12 +11,7 @@ Status run(const ReduceTask& task) {
   return with_sources(task, [&](const auto& sources) { return fold_here(task.fold, sources); });
 }
 
-Status run(const CodingTask& task) {
-  SHEAF_TRY(machine().bad_setting.report());
-  begin_coding(task);
-  run_coding(task, 0, task.stripes * task.bytes);
-  return SHEAF_OK;
-}
+Status run(const CodingTask& task) { return code_here(task); }
 
 }  // namespace
 

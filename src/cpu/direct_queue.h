@@ -51,6 +51,15 @@ SHEAF_ALWAYS_INLINE Status fold_here(const Fold& fold, const Listed& sources) {
   return list_in_dst ? fold_with_copied_list(fold, sources) : run_kernel(fold, sources);
 }
 
+inline Status code_here(const CodingTask& task) {
+  if (usable_machine.load(std::memory_order_acquire) == nullptr) {
+    SHEAF_TRY(machine().bad_setting.report());
+  }
+  begin_coding(task);
+  run_coding(task, 0, task.stripes * task.bytes);
+  return SHEAF_OK;
+}
+
 class DirectQueue final : public WorkQueue {
  public:
   explicit DirectQueue(Counters* counters = nullptr) : counters_(counters) {}

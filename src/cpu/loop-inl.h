@@ -166,7 +166,7 @@ HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t o
   constexpr size_t kLines = kTileBytes / sizeof(typename S::Results);
   const Fold fold = task;
   const Sources sources = layout;
-  const Scratch scratch(Scratch::GoWithout{});
+  const Scratch scratch;
   auto* const tile = static_cast<typename S::Results*>(scratch.get());
   if (tile == nullptr) return offset;
   for (size_t lines = 0; (lines = HWY_MIN(kLines, (end - offset) / S::kBytes)) != 0;

@@ -22,13 +22,29 @@ HWY_INLINE Vector<uint16_t> narrow_float16(Vector<float> first, Vector<float> se
                      hn::BitCast(HalfOfBits(), hn::DemoteTo(HalfOfFloat16(), first)));
 }
 
-// Keeps five bits of the mantissa, the last of which says whether any later one was set. That fits
-// a float16 wherever it matters, and rounds to fp8 as the whole value does.
-HWY_INLINE Vector<float> round_to_odd(Vector<float> x) {
-  const auto bits = as_bits(x);
-  const auto dropped = splat(bits, (1 << 18) - 1);
-  return as_float(hn::AndNot(dropped, bit_or(bits, add(bit_and(bits, dropped), dropped))));
+// To a float16 whose fifth mantissa bit also says whether any later one was set. That rounds to fp8
+// as the whole value does.
+constexpr uint32_t kStickyBit = 1 << 18;
+#if HWY_TARGET == HWY_AVX3
+// This conversion truncates, so the later bits need not be cleared.
+HWY_INLINE Vector<uint16_t> narrow_to_odd(Vector<float> first, Vector<float> second) {
+  const auto narrow = [](Vector<uint32_t> bits) HWY_ATTR {
+    const auto odd =
+        hn::OrAnd(bits, add(bits, splat(bits, kStickyBit - 1)), splat(bits, kStickyBit));
+    return hn::Vec<HalfOfBits>{
+        _mm512_maskz_cvtps_ph(0xFFFF, as_float(odd).raw, _MM_FROUND_TO_ZERO)};
+  };
+  return hn::Combine(Full<uint16_t>(), narrow(as_bits(second)), narrow(as_bits(first)));
 }
+#else
+HWY_INLINE Vector<uint16_t> narrow_to_odd(Vector<float> first, Vector<float> second) {
+  const auto round = [](Vector<uint32_t> bits) HWY_ATTR {
+    const auto later = splat(bits, kStickyBit - 1);
+    return as_float(hn::AndNot(later, bit_or(bits, add(bit_and(bits, later), later))));
+  };
+  return narrow_float16(round(as_bits(first)), round(as_bits(second)));
+}
+#endif
 
 // Interleaves the upper bytes of two vectors.
 HWY_INLINE Vector<uint8_t> upper_bytes(Vector<uint16_t> even, Vector<uint16_t> odd) {
@@ -52,8 +68,8 @@ HWY_INLINE Vector<uint8_t> narrow_float8(Float8 format, const Vector<float>* par
   constexpr int kDropped = Float16::kMantissaBits - Float8::kMantissaBits;
   constexpr uint32_t kLargest =
       (Float8::kCeiling - ((127 - Float8::kBias) << 23)) >> (13 + kDropped);
-  const auto even = narrow_float16(round_to_odd(parts[0]), round_to_odd(parts[1]));
-  const auto odd = narrow_float16(round_to_odd(parts[2]), round_to_odd(parts[3]));
+  const auto even = narrow_to_odd(parts[0], parts[1]);
+  const auto odd = narrow_to_odd(parts[2], parts[3]);
   const auto rounded =
       upper_bytes(round_to_upper_byte(format, even), round_to_upper_byte(format, odd));
   const auto is_nan = hn::Gt(rounded, splat(rounded, 0x7C00 >> kDropped));
@@ -89,8 +105,14 @@ HWY_INLINE void spread_to_float16(Float8E5M2, Vector<uint16_t> pairs, Vector<uin
   halves[1] = bit_and(pairs, splat(pairs, 0xFF00));
 }
 HWY_INLINE void spread_to_float16(Float8E4M3, Vector<uint16_t> pairs, Vector<uint16_t>* halves) {
+  // Each byte as a signed number, times 128.
+#if HWY_TARGET == HWY_AVX3
+  halves[0].raw = _mm512_maddubs_epi16(splat(pairs, 0x0080).raw, pairs.raw);
+  halves[1].raw = _mm512_maddubs_epi16(splat(pairs, 0x8000).raw, pairs.raw);
+#else
   halves[0] = as<uint16_t>(shift_right<1>(as<int16_t>(shift_left<8>(pairs))));
   halves[1] = bit_and(as<uint16_t>(shift_right<1>(as<int16_t>(pairs))), splat(pairs, 0xFF80));
+#endif
   // The exponent's top bit now copies the sign. Only a NaN carries into it, and leaves it set.
   SHEAF_UNROLL
   for (size_t i = 0; i < 2; ++i) {

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <thread>
 
 namespace sheaf::cpu {
 namespace {
@@ -30,11 +29,7 @@ size_t take_block() {
 
 }  // namespace
 
-Scratch::Scratch(GoWithout) : block_(take_block()) {}
-
-Scratch::Scratch(Wait) : block_(take_block()) {
-  for (; block_ == kBlocks; block_ = take_block()) std::this_thread::yield();
-}
+Scratch::Scratch() : block_(take_block()) {}
 
 Scratch::~Scratch() {
   if (block_ != kBlocks) is_held[block_].store(false, std::memory_order_release);

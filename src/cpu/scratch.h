@@ -8,22 +8,17 @@ namespace sheaf::cpu {
 
 class Scratch {
  public:
-  static constexpr size_t kBytes = 32 << 10;
+  static constexpr size_t kBytes = 16 << 10;
   // More threads than it takes to use up a memory's bandwidth. A block costs no page until it is
   // used.
   static constexpr size_t kBlocks = 256;
 
-  // What to do if other threads hold every block.
-  struct GoWithout {};
-  struct Wait {};
-
-  explicit Scratch(GoWithout);
-  explicit Scratch(Wait);
+  Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
 
-  // Aligned to a cache line, or nullptr.
+  // Aligned to a cache line, or nullptr if other threads hold every block.
   void* get() const;
 
  private:

@@ -28,14 +28,16 @@ CacheMutex cache_mutexes[17];
 
 std::mutex& Code::mutex() const { return cache_mutexes[address(this) % std::size(cache_mutexes)]; }
 
-Code::sheaf_code(unsigned k, unsigned m, const uint8_t* rows)
-    : encoding_(erasure::plan_encoding(k, m, rows)), can_locate_(erasure::can_locate(*encoding_)) {}
+Code::sheaf_code(unsigned k, unsigned m, const uint8_t* rows, Plan::Prepare prepare)
+    : prepare_(prepare),
+      encoding_(erasure::plan_encoding(k, m, rows, prepare)),
+      can_locate_(erasure::can_locate(*encoding_)) {}
 
 Status Code::rebuilding(const Loss& loss, SharedPlan* plan) const {
   *plan = find(loss);
   if (*plan != nullptr) return SHEAF_OK;
   // Outside the lock, so that one slow plan holds up no other thread.
-  SHEAF_TRY(erasure::plan_rebuilding(*encoding_, loss, plan));
+  SHEAF_TRY(erasure::plan_rebuilding(*encoding_, loss, prepare_, plan));
   remember(loss, *plan);
   return SHEAF_OK;
 }

@@ -8,8 +8,8 @@
 #include "erasure/planning.h"
 
 struct sheaf_code {
-  // `rows` is m rows of k.
-  sheaf_code(unsigned k, unsigned m, const uint8_t* rows);
+  // `rows` is m rows of k. Each plan goes through `prepare` once.
+  sheaf_code(unsigned k, unsigned m, const uint8_t* rows, sheaf::Plan::Prepare prepare);
 
   const sheaf::Plan& encoding() const { return *encoding_; }
   size_t k() const { return encoding_->inputs.size(); }
@@ -35,6 +35,7 @@ struct sheaf_code {
   SharedPlan find(const Loss& loss) const;
   void remember(const Loss& loss, const SharedPlan& plan) const;
 
+  const sheaf::Plan::Prepare prepare_;
   const SharedPlan encoding_;
   const bool can_locate_;
 

@@ -10,6 +10,13 @@ namespace sheaf {
 
 // A matrix that is ready for use. It never changes, and posted work shares its ownership.
 struct Plan : std::enable_shared_from_this<Plan> {
+  // What a back end derives from the coefficients ahead of its tasks. Only it can read that.
+  struct Prepared {
+    virtual ~Prepared() = default;
+    size_t bytes = 0;
+  };
+  using Prepare = std::unique_ptr<const Prepared> (*)(const Plan&, bool may_locate);
+
   std::vector<uint8_t> inputs;   // the shard of each column
   std::vector<uint8_t> outputs;  // and of each row
   std::vector<uint8_t> is_ones;  // by row
@@ -22,6 +29,7 @@ struct Plan : std::enable_shared_from_this<Plan> {
 
   // Row by row, and then the rows of the paired form.
   std::vector<uint8_t> coefficients;
+  std::unique_ptr<const Prepared> prepared;
 };
 
 // Where a row's coefficient for input 0 is in the plan. The next is `column_step` further on.

@@ -43,13 +43,14 @@ void add_paired_form(Plan* plan) {
 }
 
 // Fills in what follows from the coefficients.
-SharedPlan complete(std::shared_ptr<Plan> plan) {
+SharedPlan complete(std::shared_ptr<Plan> plan, Plan::Prepare prepare, bool may_locate) {
   const size_t columns = plan->inputs.size();
   for (size_t start = 0; start < plan->coefficients.size(); start += columns) {
     const uint8_t* row = &plan->coefficients[start];
     plan->is_ones.push_back(std::all_of(row, row + columns, [](uint8_t c) { return c == 1; }));
   }
   add_paired_form(plan.get());
+  plan->prepared = prepare(*plan, may_locate);
   return plan;
 }
 
@@ -100,17 +101,18 @@ size_t eliminate_lost_data(const Plan& encoding, const ShardSet& present,
 
 }  // namespace
 
-SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows) {
+SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows, Plan::Prepare prepare) {
   auto plan = std::make_shared<Plan>();
   plan->inputs.resize(k);
   plan->outputs.resize(m);
   std::iota(plan->inputs.begin(), plan->inputs.end(), 0);
   std::iota(plan->outputs.begin(), plan->outputs.end(), k);
   plan->coefficients.assign(rows, rows + size_t{k} * m);
-  return complete(std::move(plan));
+  return complete(plan, prepare, can_locate(*plan));
 }
 
-Status plan_rebuilding(const Plan& encoding, const Loss& loss, SharedPlan* plan) {
+Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::Prepare prepare,
+                       SharedPlan* plan) {
   const size_t k = encoding.inputs.size();
   const size_t n = k + encoding.outputs.size();
   auto made = std::make_shared<Plan>();
@@ -142,7 +144,7 @@ Status plan_rebuilding(const Plan& encoding, const Loss& loss, SharedPlan* plan)
   for (const Sum& sum : sums) {
     for (const uint8_t shard : made->inputs) made->coefficients.push_back(sum[shard]);
   }
-  *plan = complete(std::move(made));
+  *plan = complete(std::move(made), prepare, false);
   return SHEAF_OK;
 }
 
@@ -160,7 +162,7 @@ bool can_locate(const Plan& encoding) {
 
 size_t bytes_held(const Plan& plan) {
   constexpr size_t kOverhead = 1024;  // the vectors, and a place in a cache
-  return kOverhead + plan.coefficients.size();
+  return kOverhead + plan.coefficients.size() + plan.prepared->bytes;
 }
 
 }  // namespace sheaf::erasure

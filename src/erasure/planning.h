@@ -21,10 +21,11 @@ struct Loss {
 };
 
 // `rows` is m rows of k.
-SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows);
+SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows, Plan::Prepare prepare);
 
 // The plan reads no shard that it does not need.
-Status plan_rebuilding(const Plan& encoding, const Loss& loss, SharedPlan* plan);
+Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::Prepare prepare,
+                       SharedPlan* plan);
 
 // Whether the ratio of the first two rows tells every column apart.
 bool can_locate(const Plan& encoding);

@@ -68,6 +68,9 @@ class BoundedQueue {
       }
     } while (!tail_.compare_exchange_weak(tail, tail + 1));
     *position = tail;
+    if (precedes(tail + kLookAhead, limit_.load(std::memory_order_relaxed))) {
+      prefetch_for_writing(slots_[(tail + kLookAhead) & mask_]);
+    }
     return true;
   }
 
@@ -106,6 +109,20 @@ class BoundedQueue {
   struct alignas(64) Room {
     std::byte bytes[kRoomBytes];
   };
+
+  // The executor's thread has read each free slot, and taking it back from that core would
+  // otherwise be most of a post's time.
+  static constexpr uint64_t kLookAhead = 4;
+  static void prefetch_for_writing(const Slot& slot) {
+    for (size_t offset = 0; offset < sizeof slot; offset += 64) {
+      const char* line = reinterpret_cast<const char*>(&slot) + offset;
+#ifdef __x86_64__
+      asm("prefetchw (%0)" : : "r"(line));  // for the baseline, the builtin only prefetches to read
+#else
+      __builtin_prefetch(line, 1);
+#endif
+    }
+  }
 
   static bool precedes(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b) < 0; }
 

@@ -42,7 +42,7 @@ class ThreadQueue final : public WorkQueue {
     return thread_.start(backend);
   }
 
-  Status post(Batch tasks) override {
+  [[gnu::flatten]] Status post(Batch tasks) override {
     // Nothing may fail between a claim and its publication.
     std::shared_ptr<const void> owned = share_plan(tasks[0]);
     const size_t bytes = tasks.stored_bytes();

@@ -199,8 +199,7 @@ TEST(Footprint, NoScratchBlockIsLentTwice) {
   for (int round = 0; round < 2; ++round) {
     std::deque<cpu::Scratch> held;
     std::set<void*> blocks;
-    while (held.size() < cpu::Scratch::kBlocks + 5)
-      blocks.insert(held.emplace_back(cpu::Scratch::GoWithout{}).get());
+    while (held.size() < cpu::Scratch::kBlocks + 5) blocks.insert(held.emplace_back().get());
     EXPECT_EQ(held[cpu::Scratch::kBlocks].get(), nullptr);
     EXPECT_EQ(blocks.size(), cpu::Scratch::kBlocks + 1);
   }
