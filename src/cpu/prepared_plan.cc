@@ -7,11 +7,9 @@ namespace {
 RowForm choose_form(const CodingTask& task, Pass* pass) {
   const Plan& plan = *task.plan;
   if (task.effect == Effect::kLocate) return RowForm::kAny;
-  uint8_t* const end = pass->rows + pass->n_rows;
-  uint8_t* ones =
-      std::find_if(pass->rows, end, [&](uint8_t row) { return plan.is_ones[row] != 0; });
-  if (ones != end) {
-    std::swap(*ones, pass->rows[0]);
+  for (size_t i = 0; i < pass->n_rows; ++i) {
+    if (plan.is_ones[pass->rows[i]] == 0) continue;
+    std::swap(pass->rows[i], pass->rows[0]);
     return RowForm::kFirstOnes;
   }
   if (plan.paired_rows.empty() || task.column_step == 0) return RowForm::kAny;
