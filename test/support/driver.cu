@@ -47,7 +47,8 @@ uint64_t* latches() {
   static uint64_t* const words = [] {
     void* memory = nullptr;
     must(vendor::allocate_mapped(&memory, kLatches * sizeof(uint64_t)), "allocate_mapped");
-    return static_cast<uint64_t*>(std::memset(memory, 0, kLatches * sizeof(uint64_t)));
+    std::memset(memory, 0, kLatches * sizeof(uint64_t));
+    return static_cast<uint64_t*>(memory);
   }();
   return words;
 }
