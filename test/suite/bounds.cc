@@ -44,7 +44,9 @@ TEST_P(OnGpu, TheSimulatorFaultsOnAReadPastABuffer) {
     uint8_t* base = upload(trial.image, trial.buffers());
     ++trial.sources[1];
     trial.post(ex_, base);
-    _exit(sheaf_sync(ex_) == SHEAF_ERR_DEVICE ? 0 : 1);
+    const bool faulted = sheaf_sync(ex_) == SHEAF_ERR_DEVICE;
+    sheaf_executor_destroy(ex_);
+    _exit(faulted ? 0 : 1);
   };
   EXPECT_EXIT(read_one_byte_too_far(), testing::ExitedWithCode(0), "");
 }
