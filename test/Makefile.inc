@@ -111,6 +111,9 @@ test_misbehaving_test_LDFLAGS = -no-install
 # Users' operators are compiled as a user would, since an optimiser could change their bits.
 $(filter-out %custom.o,$(test_suite_test_OBJECTS)) $(test_host_test_OBJECTS) \
   $(test_simulator_test_OBJECTS) $(test_component_test_OBJECTS): CXXFLAGS += -O0
+# Drawing inputs and running the oracle would otherwise take most of a sanitised run's time.
+$(filter %oracle.lo %stripes.lo %trial.lo,$(test_libsupport_la_OBJECTS)): \
+  CXXFLAGS += -O2 -fno-sanitize=all
 endif
 
 # ---- What `make check` runs. Everything reports in the Test Anything Protocol. ----

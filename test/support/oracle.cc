@@ -12,10 +12,16 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 template <class T>
-T load(const uint8_t* bytes, size_t size = sizeof(T)) {
+T load(const uint8_t* bytes) {
   T value{};
-  std::memcpy(&value, bytes, size);
+  std::memcpy(&value, bytes, sizeof value);
   return value;
+}
+
+uint64_t load_bits(const uint8_t* bytes, size_t size) {
+  uint64_t bits = 0;
+  while (size-- > 0) bits = bits << 8 | bytes[size];
+  return bits;
 }
 
 // A narrow float is the table of its non-negative values, in the order of their codes.
@@ -121,17 +127,17 @@ void reduce_integer(const Request& request, size_t offset, uint8_t* dst) {
   const size_t size = size_of(request.dtype);
   const bool sign = is_signed(request.dtype);
   const auto value = [&](size_t j) {
-    return interpret(load<uint64_t>(request.sources[j] + offset, size), size, sign);
+    return interpret(load_bits(request.sources[j] + offset, size), size, sign);
   };
   const sheaf_op_t op = request.op;
   __int128_t result = value(0);
   if (op == SHEAF_LAND || op == SHEAF_LOR || op == SHEAF_LXOR) result = result != 0 ? 1 : 0;
   for (size_t j = 1; j < request.sources.size(); ++j) result = apply(op, result, value(j));
 
-  __int128_t divisor = std::llround(1 / request.alpha);
+  __int128_t divisor = request.alpha == 1 ? 1 : std::llround(1 / request.alpha);
   if (op == SHEAF_AVG) divisor *= request.sources.size();
   if (divisor > 1) result = interpret(static_cast<uint64_t>(result), 8, sign) / divisor;
-  std::memcpy(dst + offset, &result, size);
+  write_bits(static_cast<uint64_t>(result), size, dst + offset);
 }
 
 // Through memory, so that the compiler fuses nothing.
@@ -213,9 +219,13 @@ sheaf_dtype_t part_of(sheaf_dtype_t dtype) {
 double read(sheaf_dtype_t dtype, const uint8_t* element) {
   if (dtype == SHEAF_FLOAT32) return load<float>(element);
   if (dtype == SHEAF_FLOAT64) return load<double>(element);
-  const auto bits = load<uint64_t>(element, size_of(dtype));
+  const uint64_t bits = load_bits(element, size_of(dtype));
   if (!is_integer(dtype)) return format_of(dtype).decode(static_cast<unsigned>(bits));
   return static_cast<double>(interpret(bits, size_of(dtype), is_signed(dtype)));
+}
+
+void write_bits(uint64_t bits, size_t size, uint8_t* element) {
+  for (size_t i = 0; i < size; ++i) element[i] = static_cast<uint8_t>(bits >> 8 * i);
 }
 
 void write(sheaf_dtype_t dtype, double value, uint8_t* element) {
@@ -227,7 +237,7 @@ void write(sheaf_dtype_t dtype, double value, uint8_t* element) {
   } else {
     const int64_t bits =
         is_integer(dtype) ? static_cast<int64_t>(value) : format_of(dtype).encode(value);
-    std::memcpy(element, &bits, size_of(dtype));
+    write_bits(bits, size_of(dtype), element);
   }
 }
 

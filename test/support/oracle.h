@@ -19,6 +19,8 @@ sheaf_dtype_t part_of(sheaf_dtype_t dtype);
 // For types that are not complex. `write` rounds to nearest even, and truncates to an integer type.
 double read(sheaf_dtype_t dtype, const uint8_t* element);
 void write(sheaf_dtype_t dtype, double value, uint8_t* element);
+// Stores the low `size` bytes of `bits`. Unlike memcpy, it costs no call into a sanitizer.
+void write_bits(uint64_t bits, size_t size, uint8_t* element);
 
 // `dst` does not overlap a source.
 void reduce(uint8_t* dst, const std::vector<const uint8_t*>& sources, size_t count,

@@ -40,7 +40,7 @@ void draw(Mix mix, sheaf_dtype_t part, Random& random, uint8_t* out) {
   // Floats become subnormal or nearly so; integers get one bit or none.
   if (mix == Mix::kTiny)
     bits = integer ? (bits & 1) << (bits / 2 % 64) : bits & (sign | ((sign >> (size + 3)) - 1));
-  std::memcpy(out, &bits, size);
+  oracle::write_bits(bits, size, out);
 }
 
 std::string hex(const uint8_t* bytes, size_t size) {
@@ -51,6 +51,8 @@ std::string hex(const uint8_t* bytes, size_t size) {
 }
 
 }  // namespace
+
+Random::result_type Random::operator()() { return engine_(); }
 
 Random seeded_random() {
   const char* seed = secure_getenv("SHEAF_TEST_SEED");
@@ -63,7 +65,9 @@ size_t between(Random& random, size_t least, size_t most) {
 
 Bytes random_bytes(Random& random, size_t size) {
   Bytes bytes(size);
-  for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random());
+  for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+    oracle::write_bits(random(), std::min(size - at, sizeof(uint64_t)), &bytes[at]);
+  }
   return bytes;
 }
 
@@ -95,9 +99,12 @@ Trial& Trial::fill(Random& random) {
   const size_t phase = random() % 5;
   constexpr Mix kMixes[] = {Mix::kAnyBits, Mix::kOrdinary, Mix::kExtremes, Mix::kOrdinary,
                             Mix::kTiny};
+  const size_t size = oracle::size_of(dtype);
   for (const size_t source : sources) {
-    for (size_t at = 0; at < bytes(); at += unit) {
-      draw(kMixes[(at / oracle::size_of(dtype) + phase) % 5], part, random, &image[source + at]);
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t at = i * size; at < (i + 1) * size; at += unit) {
+        draw(kMixes[(i + phase) % 5], part, random, &image[source + at]);
+      }
     }
   }
   return *this;

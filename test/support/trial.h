@@ -12,7 +12,20 @@
 namespace sheaf::test {
 
 using Bytes = std::vector<uint8_t>;
-using Random = std::mt19937_64;
+
+// Draws out of line, so that the linker cannot choose an unoptimised test's copy of the engine.
+class Random {
+ public:
+  using result_type = std::mt19937_64::result_type;
+
+  explicit Random(result_type seed) : engine_(seed) {}
+  static constexpr result_type min() { return std::mt19937_64::min(); }
+  static constexpr result_type max() { return std::mt19937_64::max(); }
+  result_type operator()();
+
+ private:
+  std::mt19937_64 engine_;
+};
 
 enum class Layout { kListed, kStrided };
 constexpr Layout kLayouts[] = {Layout::kListed, Layout::kStrided};
