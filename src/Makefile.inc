@@ -112,6 +112,11 @@ src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed
 src_libstrided_la_SOURCES = $(simd_sources)
 src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 
+# An optimiser takes ten times as long over the SIMD kernels once a sanitizer has instrumented them.
+if SANITIZED
+$(src_libcoding_la_OBJECTS) $(src_liblisted_la_OBJECTS) $(src_libstrided_la_OBJECTS): CXXFLAGS += -O0
+endif
+
 # The tests link this too.
 noinst_LTLIBRARIES += src/libwatchdog.la
 src_libwatchdog_la_SOURCES = src/tools/info/watchdog.cc src/tools/info/watchdog.h
