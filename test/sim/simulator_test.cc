@@ -171,7 +171,7 @@ TEST_F(Simulator, EachRuntimeCallFailsInTurn) {
       if (status == SHEAF_OK) status = sheaf_sync(ex_);
       if (status == SHEAF_OK) status = sheaf_test(ex_, ticket);
       more = sim::failure_is_pending() ? 0 : 1;
-      sim::reset();
+      sim::fail_after(-1, simSuccess);
       EXPECT_EQ(status != SHEAF_OK, more != 0) << "a failure was lost";
       if (status != SHEAF_OK) {
         ++failures;
