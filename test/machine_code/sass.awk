@@ -14,7 +14,9 @@ $1 == "Function" && $2 == ":" { print "kernel", $3 }
 $1 ~ /^\/\*[0-9a-f]+\*\/$/ {
   address = hex(substr($1, 3, length($1) - 4))
   opcode = $2 ~ /^@/ ? $3 : $2
-  role = opcode ~ /^LDG.*\.128/ ? "load" : opcode == "PRMT" ? "permute" : "other"
+  # A permute with a constant selector looks nothing up. CUDA 12.0 uses one to insert a byte.
+  is_lookup = opcode == "PRMT" && $0 !~ /PRMT [^,]*, [^,]*, 0x/
+  role = opcode ~ /^LDG.*\.128/ ? "load" : is_lookup ? "permute" : "other"
   if ($0 ~ /\*\/ +(BRA 0x|EXIT|RET)/) role = "jump"
   target = "-"
   if (opcode ~ /^BRA/ && match($0, /0x[0-9a-f]+ ?;/)) {
