@@ -148,6 +148,7 @@ TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_dir
 if !SANITIZED
 TESTS += test/runs/large.run test/runs/peers.run \
   test/runs/no_gfni.run test/runs/avx2_no_gfni.run test/runs/gfni_model.run \
+  test/runs/stack_no_gfni.run \
   test/runs/two_queues.run test/runs/rocm_coarse.run test/runs/rocm_refusing.run \
   test/scripts/planted_fault.test test/scripts/watchdog.test
 endif

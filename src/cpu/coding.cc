@@ -74,13 +74,13 @@ void sweep_stripes(CodingKernel kernel, Sweep& sweep, size_t start, size_t end, 
 }
 
 template <class Table>
-void run_sweeps(const Machine& chosen, const CodingTask& task, size_t start, size_t end) {
+void run_sweeps(const Machine& chosen, const CodingTask& task, size_t start, size_t end,
+                Table* room) {
   const bool is_far = bytes_touched(task) >= chosen.nontemporal_bytes;
   const size_t passes = count_passes(task);
   const size_t groups = count_groups(task, is_far);
   const Traffic traffic = is_far && groups == 1 ? Traffic::kNonTemporal : Traffic::kCached;
   const size_t turn = passes * groups == 1 ? end - start : kTurnBytes;
-  Table room[kMostUnpreparedInputs * Pass::kMostRows];
   Sweep sweep;
   sweep.task = &task;
   sweep.prefetches = gains_from_prefetch(chosen, task);
@@ -93,6 +93,20 @@ void run_sweeps(const Machine& chosen, const CodingTask& task, size_t start, siz
       }
     }
   }
+}
+
+// Not inlined, so that a prepared plan, whose caller may hold long lists, does not pay the stack.
+template <class Table>
+[[gnu::noinline]] void run_unprepared(const Machine& chosen, const CodingTask& task, size_t start,
+                                      size_t end) {
+  Table room[kMostUnpreparedInputs * Pass::kMostRows];
+  run_sweeps(chosen, task, start, end, room);
+}
+
+template <class Table>
+void run_with(const Machine& chosen, const CodingTask& task, size_t start, size_t end) {
+  PreparedPlan::serves(task) ? run_sweeps<Table>(chosen, task, start, end, nullptr)
+                             : run_unprepared<Table>(chosen, task, start, end);
 }
 
 }  // namespace
@@ -111,8 +125,8 @@ void run_coding(const CodingTask& task, size_t start, size_t end) {
       return;
     }
   }
-  chosen.uses_gfni ? run_sweeps<BitMatrix>(chosen, task, start, end)
-                   : run_sweeps<NibbleTables>(chosen, task, start, end);
+  chosen.uses_gfni ? run_with<BitMatrix>(chosen, task, start, end)
+                   : run_with<NibbleTables>(chosen, task, start, end);
 }
 
 }  // namespace sheaf::cpu
