@@ -45,7 +45,7 @@ AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" != no])
 AC_SUBST([SANITIZE])
 
 AC_ARG_ENABLE([fuzzer],
-  [AS_HELP_STRING([--enable-fuzzer], [build test/api_fuzzer; it needs clang, and the address sanitizer])],
+  [AS_HELP_STRING([--enable-fuzzer], [build the fuzzers; they need clang, and the address sanitizer])],
   [], [enable_fuzzer=no])
 AS_IF([test "$enable_fuzzer" = yes],
   [AS_CASE([$enable_sanitizers], [*address*], [], [AC_MSG_ERROR([--enable-fuzzer needs --enable-sanitizers=address])])

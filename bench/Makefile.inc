@@ -85,7 +85,7 @@ bench_allreduce_LDADD = $(MPI_LIBS) $(UCC_LIBS)
 endif
 endif
 
-EXTRA_DIST += bench/checkpoints
+EXTRA_DIST += bench/checkpoints bench/checkpoint_folders
 if BUILDS_MPI
 noinst_PROGRAMS += bench/parity
 bench_parity_SOURCES = bench/parity.cc

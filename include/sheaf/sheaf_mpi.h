@@ -56,6 +56,10 @@ SHEAF_API sheaf_status_t sheaf_mpi_groups_destroy(sheaf_mpi_groups_t* groups);
 SHEAF_API sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
                                                    sheaf_mpi_placement_t* placement);
 
+/* The format of later calls of protect: 1 by default. With 2, which release 0.1.0 refuses, a parity
+ * that is examined may go on with bytes of the caller's own. Those are not checked or rebuilt. */
+SHEAF_API sheaf_status_t sheaf_mpi_groups_set_format(sheaf_mpi_groups_t* groups, unsigned version);
+
 /* About m / (n - m) of the largest data in this rank's group. */
 SHEAF_API sheaf_status_t sheaf_mpi_parity_size(sheaf_mpi_groups_t* groups, uint64_t data_bytes,
                                                uint64_t* parity_bytes);
@@ -74,6 +78,9 @@ typedef struct sheaf_mpi_survey sheaf_mpi_survey_t;
 #define SHEAF_MPI_DATA_LOST 1U
 #define SHEAF_MPI_PARITY_LOST 2U
 #define SHEAF_MPI_GROUP_LOST 4U /* too much of its group is lost to rebuild it */
+/* Only from a search: it is sound, but not in its rank's place. */
+#define SHEAF_MPI_DATA_MOVED 8U
+#define SHEAF_MPI_PARITY_MOVED 16U
 
 typedef struct {
   size_t size;               /* set it to sizeof this struct */
@@ -82,8 +89,30 @@ typedef struct {
   uint64_t data_bytes;
   uint64_t parity_bytes;
   uint32_t attributes;
-  size_t which_parity; /* of those given, unless it is lost */
+  size_t which_parity; /* of those given, unless it is lost or has moved */
+  /* From release 0.2.0 on. */
+  size_t which_data; /* likewise */
+  uint64_t run;      /* as sheaf_mpi_parity_run gives it */
+  unsigned format_version;
+  unsigned parity; /* m */
+  /* The rest only from a search. For each buffer that was offered: a rank whose sound data or
+   * parity it is, or -1. These last as long as the survey. */
+  const int* data_owners;
+  const int* parity_owners;
+  size_t most_on_one_node; /* of any group, as the ranks are placed now */
 } sheaf_mpi_findings_t;
+
+/* All that a rank can reach, whichever rank it may belong to. The first few of each array are in
+ * place: they lie where this rank keeps its own. */
+typedef struct {
+  size_t size; /* sizeof this struct */
+  const sheaf_mpi_buffer_t* data;
+  size_t n_data;
+  size_t n_data_in_place;
+  const sheaf_mpi_buffer_t* parities;
+  size_t n_parities;
+  size_t n_parities_in_place;
+} sheaf_mpi_holdings_t;
 
 /* Finds what is lost, by checksum, and writes nothing. A rank with no data gives NULL. It may offer
  * any number of parities, from different calls of protect: those of one call are chosen, and never
@@ -92,16 +121,24 @@ SHEAF_API sheaf_status_t sheaf_mpi_examine(MPI_Comm comm, const sheaf_mpi_params
                                            const sheaf_mpi_buffer_t* data,
                                            const sheaf_mpi_buffer_t* parities, size_t n_parities,
                                            sheaf_mpi_survey_t** survey);
+/* The same for a job whose ranks may have been renumbered: what a rank lacks is looked for among
+ * the holdings of all. What the buffers refer to must last until the rebuild. `node` is taken from
+ * `params` too. */
+SHEAF_API sheaf_status_t sheaf_mpi_search(MPI_Comm comm, const sheaf_mpi_params_t* params,
+                                          const sheaf_mpi_holdings_t* holdings,
+                                          sheaf_mpi_survey_t** survey);
 SHEAF_API sheaf_status_t sheaf_mpi_survey_destroy(sheaf_mpi_survey_t* survey);
-/* Not collective. It fills in the findings, and then gives SHEAF_OK if nothing is lost,
- * SHEAF_ERR_CORRUPT if that can be rebuilt, or SHEAF_ERR_UNRECOVERABLE. The message names the
- * ranks. */
+/* Not collective. It fills in the findings, and then gives SHEAF_OK if nothing is lost or has
+ * moved, SHEAF_ERR_CORRUPT if a rebuild can put that right, or SHEAF_ERR_UNRECOVERABLE. The message
+ * names the ranks. */
 SHEAF_API sheaf_status_t sheaf_mpi_survey_describe(const sheaf_mpi_survey_t* survey,
                                                    sheaf_mpi_findings_t* findings);
 
-/* Each buffer has the size that was found. One that is lost is written, and one that is not is only
- * read. If any group is lost, nothing is written. SHEAF_ERR_CORRUPT means that a buffer has changed
- * since the survey, and that what was written must be discarded. */
+/* Each buffer has the size that was found. One that is lost is written. One that has moved is
+ * written and then read back, and the others are only read. None that is written may overlap one
+ * that a search was offered and has to send. If any group is lost, nothing is written.
+ * SHEAF_ERR_CORRUPT means that a buffer has changed since the survey, and that what was written
+ * must be discarded. */
 SHEAF_API sheaf_status_t sheaf_mpi_rebuild(sheaf_mpi_survey_t* survey,
                                            const sheaf_mpi_buffer_t* data,
                                            const sheaf_mpi_buffer_t* parity);

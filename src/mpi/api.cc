@@ -55,14 +55,33 @@ sheaf_mpi_params_t checked(const sheaf_mpi_params_t* params) {
   return sheaf::read_struct(params);
 }
 
-// `lacks` tells which of the two are written.
+// By the caller's size, which may be that of another release.
+std::vector<Buffer> take_all(const sheaf_mpi_buffer_t* next, size_t count, const char* role) {
+  std::vector<Buffer> buffers;
+  while (buffers.size() < count) {
+    buffers.emplace_back(next, Use::kRead, role);
+    next = reinterpret_cast<const sheaf_mpi_buffer_t*>(reinterpret_cast<const char*>(next) +
+                                                       next->size);
+  }
+  return buffers;
+}
+
+Offer take_offer(const sheaf_mpi_buffer_t* first, size_t count, size_t in_place, const char* role) {
+  if (in_place > count) refuse(std::string("more ") + role + " is in place than is offered");
+  return {take_all(first, count, role), in_place};
+}
+
+// `condition` tells which of the two are written.
 std::pair<Buffer, Buffer> take(const Comm& job, const sheaf_mpi_buffer_t* data,
-                               const sheaf_mpi_buffer_t* parity, unsigned lacks) {
+                               const sheaf_mpi_buffer_t* parity, unsigned condition) {
   std::pair<Buffer, Buffer> both;
-  const auto use = [&](unsigned part) { return (lacks & part) != 0 ? Use::kWrite : Use::kRead; };
+  const auto use = [&](unsigned lost, unsigned moved) {
+    if ((condition & moved) != 0) return Use::kWriteAndReadBack;
+    return (condition & lost) != 0 ? Use::kWrite : Use::kRead;
+  };
   job.together([&] {
-    both = {Buffer(data, use(SHEAF_MPI_DATA_LOST), "data"),
-            Buffer(parity, use(SHEAF_MPI_PARITY_LOST), "parity")};
+    both = {Buffer(data, use(SHEAF_MPI_DATA_LOST, SHEAF_MPI_DATA_MOVED), "data"),
+            Buffer(parity, use(SHEAF_MPI_PARITY_LOST, SHEAF_MPI_PARITY_MOVED), "parity")};
     if (both.first.overlaps(both.second))
       throw Failure(SHEAF_ERR_INVALID_ARG, "data and parity overlap");
   });
@@ -98,6 +117,13 @@ sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
   });
 }
 
+sheaf_status_t sheaf_mpi_groups_set_format(sheaf_mpi_groups_t* groups, unsigned version) {
+  return guarded([&] {
+    require(groups, "groups");
+    groups->set_format(version);
+  });
+}
+
 sheaf_status_t sheaf_mpi_parity_size(sheaf_mpi_groups_t* groups, uint64_t data_bytes,
                                      uint64_t* parity_bytes) {
   return guarded([&] {
@@ -125,21 +151,35 @@ sheaf_status_t sheaf_mpi_examine(MPI_Comm comm, const sheaf_mpi_params_t* params
   return guarded([&] {
     Comm job = own_copy(comm);
     sheaf_mpi_params_t taken{};
-    std::optional<Buffer> own_data;
-    std::vector<Buffer> own_parities;
+    Offer own_data, own_parities;
     job.together([&] {
       require(survey, "survey");
       taken = checked(params);
-      if (data != nullptr) own_data.emplace(data, Use::kRead, "data");
-      // By the caller's size, which may be that of another release.
-      for (const sheaf_mpi_buffer_t* next = parities; own_parities.size() < n_parities;) {
-        own_parities.emplace_back(next, Use::kRead, "parity");
-        next = reinterpret_cast<const sheaf_mpi_buffer_t*>(reinterpret_cast<const char*>(next) +
-                                                           next->size);
-      }
+      const size_t n_data = data != nullptr ? 1 : 0;
+      own_data = take_offer(data, n_data, n_data, "data");
+      own_parities = take_offer(parities, n_parities, n_parities, "parity");
     });
-    *survey = new sheaf_mpi_survey(std::move(job), own_data, own_parities,
-                                   {taken.progress, taken.context});
+    *survey = new sheaf_mpi_survey(std::move(job), std::move(own_data), std::move(own_parities),
+                                   taken, Scope::kOwnRank);
+  });
+}
+
+sheaf_status_t sheaf_mpi_search(MPI_Comm comm, const sheaf_mpi_params_t* params,
+                                const sheaf_mpi_holdings_t* holdings, sheaf_mpi_survey_t** survey) {
+  return guarded([&] {
+    Comm job = own_copy(comm);
+    sheaf_mpi_params_t taken{};
+    Offer data, parities;
+    job.together([&] {
+      require(survey, "survey");
+      taken = checked(params);
+      check_size(holdings, "holdings");
+      const sheaf_mpi_holdings_t held = sheaf::read_struct(holdings);
+      data = take_offer(held.data, held.n_data, held.n_data_in_place, "data");
+      parities = take_offer(held.parities, held.n_parities, held.n_parities_in_place, "parity");
+    });
+    *survey = new sheaf_mpi_survey(std::move(job), std::move(data), std::move(parities), taken,
+                                   Scope::kWholeJob);
   });
 }
 

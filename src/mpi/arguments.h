@@ -11,6 +11,7 @@ SHEAF_FIRST_SIZE(sheaf_mpi_buffer_t, 64);
 SHEAF_FIRST_SIZE(sheaf_mpi_params_t, 40);
 SHEAF_FIRST_SIZE(sheaf_mpi_placement_t, 32);
 SHEAF_FIRST_SIZE(sheaf_mpi_findings_t, 48);
+SHEAF_FIRST_SIZE(sheaf_mpi_holdings_t, 56);
 }  // namespace sheaf
 
 namespace sheaf::mpi {

@@ -3,10 +3,6 @@
 #include <cstring>
 #include <system_error>
 
-// Where the library has it, this picks AVX2 or AVX-512 at run time, for the same checksum.
-extern "C" __attribute__((weak)) XXH_errorcode XXH3_64bits_update_dispatch(XXH3_state_t*,
-                                                                           const void*, size_t);
-
 namespace sheaf::mpi {
 namespace {
 
@@ -27,12 +23,19 @@ Buffer::Buffer(const sheaf_mpi_buffer_t* given, Use use, const char* role) {
   check_size(given, role);
   given_ = read_struct(given);
   name_ = given_.name != nullptr ? given_.name : role;
-  const bool has_callback = use == Use::kRead ? given_.read != nullptr : given_.write != nullptr;
-  if (given_.memory == nullptr && !has_callback && given_.bytes != 0) {
-    refuse(name_ + " has neither memory nor a " + (use == Use::kRead ? "read" : "write") +
-           " callback");
+  if (given_.memory == nullptr && given_.bytes != 0) {
+    if (use != Use::kRead && given_.write == nullptr)
+      refuse(name_ + " has neither memory nor a write callback");
+    if (use != Use::kWrite && given_.read == nullptr)
+      refuse(name_ + " has neither memory nor a read callback");
   }
   check_length(given_.bytes, name_);
+}
+
+Buffer Buffer::first(uint64_t bytes) const {
+  Buffer part = *this;
+  part.given_.bytes = bytes;
+  return part;
 }
 
 void Buffer::require_size(uint64_t wanted) const {
@@ -65,17 +68,6 @@ Parsed Buffer::read_header() const {
   std::string start(std::min<uint64_t>(bytes(), Header::kMostBytes), '\0');
   read(0, start.data(), start.size());
   return parse_header(start);
-}
-
-Checksum::Checksum() : state_(XXH3_createState(), XXH3_freeState) {
-  if (state_ == nullptr) throw std::bad_alloc();
-  XXH3_64bits_reset(state_.get());
-}
-
-void Checksum::add(const void* bytes, size_t count) {
-  const auto update =
-      XXH3_64bits_update_dispatch != nullptr ? XXH3_64bits_update_dispatch : XXH3_64bits_update;
-  if (count != 0) update(state_.get(), bytes, count);
 }
 
 uint64_t checksum_of(const Buffer& buffer, uint64_t offset, const Progress& progress) {

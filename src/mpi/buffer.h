@@ -2,18 +2,16 @@
 #pragma once
 
 #include <sheaf/sheaf_mpi.h>
-#include <xxhash.h>
-
-#include <memory>
 
 #include "arguments.h"
+#include "collective/stored_bytes.h"
 #include "header.h"
 
 namespace sheaf::mpi {
 
 void check_length(uint64_t bytes, const std::string& name);
 
-enum class Use { kRead, kWrite };
+enum class Use { kRead, kWrite, kWriteAndReadBack };
 
 class Buffer {
  public:
@@ -23,6 +21,7 @@ class Buffer {
 
   uint64_t bytes() const { return given_.bytes; }
   const std::string& name() const { return name_; }
+  Buffer first(uint64_t bytes) const;
   void require_size(uint64_t wanted) const;
   bool overlaps(const Buffer& other) const;
 
@@ -38,16 +37,6 @@ class Buffer {
  private:
   sheaf_mpi_buffer_t given_{};
   std::string name_;
-};
-
-class Checksum {
- public:
-  Checksum();
-  void add(const void* bytes, size_t count);
-  uint64_t value() const { return XXH3_64bits_digest(state_.get()); }
-
- private:
-  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_;
 };
 
 struct Progress {

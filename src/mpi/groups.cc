@@ -1,7 +1,6 @@
 #include "groups.h"
 
 #include <chrono>
-#include <cstring>
 
 #include "exchange.h"
 #include "placement.h"
@@ -28,12 +27,12 @@ void check_shape(unsigned parity, unsigned group_size, unsigned ranks) {
            to_string(group_size));
 }
 
+}  // namespace
+
 std::vector<uint64_t> find_nodes(const Comm& job, const char* name) {
   const auto lowest_here = static_cast<uint64_t>(job.this_machine().reduce(job.rank(), MPI_MIN));
-  return job.gather(name != nullptr ? XXH3_64bits(name, std::strlen(name)) : lowest_here);
+  return job.gather(name != nullptr ? checksum_of(name) : lowest_here);
 }
-
-}  // namespace
 
 Groups::Groups(Comm job, const sheaf_mpi_params_t& params)
     : job_(std::move(job)),
@@ -62,6 +61,16 @@ sheaf_mpi_placement_t Groups::describe() const {
   return placement;
 }
 
+void Groups::set_format(unsigned version) {
+  if (job_.reduce(version, MPI_MIN) != job_.reduce(version, MPI_MAX))
+    refuse("the format version must be the same on every rank");
+  if (version < kFirstVersion || version > kLatestVersion) {
+    refuse("the format version is " + std::to_string(version) + "; it must be from 1 to " +
+           std::to_string(kLatestVersion));
+  }
+  version_ = version;
+}
+
 Header Groups::start_header(uint64_t data_bytes, uint32_t attributes) const {
   const auto rank = static_cast<uint32_t>(job_.rank());
   return {0,
@@ -69,7 +78,8 @@ Header Groups::start_header(uint64_t data_bytes, uint32_t attributes) const {
           rank,
           parity_,
           static_cast<uint32_t>(Layout::piece_for(members_.size())),
-          group_.gather(Member{rank, attributes, data_bytes, 0, 0})};
+          group_.gather(Member{rank, attributes, data_bytes, 0, 0}),
+          version_};
 }
 
 uint64_t Groups::parity_size(uint64_t data_bytes) const {

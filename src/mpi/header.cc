@@ -1,7 +1,8 @@
 #include "header.h"
 
 #include <sheaf/sheaf.h>
-#include <xxhash.h>
+
+#include "collective/stored_bytes.h"
 
 namespace sheaf::mpi {
 namespace {
@@ -11,28 +12,9 @@ constexpr std::string_view kMagic = "SHEAFPAR";
 constexpr size_t kPreambleBytes = 24;
 constexpr size_t kFixedBytes = 48;
 constexpr size_t kMemberBytes = 32;
-constexpr size_t kChecksumBytes = 8;
 
 size_t bytes_for(size_t n) {
   return (kFixedBytes + n * kMemberBytes + kChecksumBytes + 63) / 64 * 64;
-}
-
-void put(std::string* out, uint64_t value, size_t bytes) {
-  for (size_t i = 0; i < bytes; ++i) out->push_back(static_cast<char>(value >> (8 * i)));
-}
-
-uint64_t get(std::string_view in, size_t offset, size_t bytes) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < bytes; ++i)
-    value |= uint64_t{static_cast<uint8_t>(in[offset + i])} << (8 * i);
-  return value;
-}
-
-void seal(std::string* out) { put(out, XXH3_64bits(out->data(), out->size()), kChecksumBytes); }
-
-bool is_sealed(std::string_view in, size_t bytes) {
-  const size_t covered = bytes - kChecksumBytes;
-  return in.size() >= bytes && get(in, covered, kChecksumBytes) == XXH3_64bits(in.data(), covered);
 }
 
 bool is_sensible(const Header& header) {
@@ -54,6 +36,11 @@ bool is_sensible(const Header& header) {
 
 }  // namespace
 
+const Member& Header::self() const {
+  return *std::find_if(members.begin(), members.end(),
+                       [&](const Member& member) { return member.rank == rank; });
+}
+
 Layout Header::layout() const {
   uint64_t largest = 0;
   for (const Member& member : members) largest = std::max(largest, member.data_bytes);
@@ -64,7 +51,7 @@ size_t Header::bytes() const { return bytes_for(members.size()); }
 
 std::string Header::encode() const {
   std::string out(kMagic);
-  put(&out, kFormatVersion, 4);
+  put(&out, version, 4);
   put(&out, bytes(), 4);
   seal(&out);
   put(&out, run, 8);
@@ -91,13 +78,15 @@ Parsed parse_header(std::string_view start) {
     return static_cast<uint32_t>(get(start, offset, bytes));
   };
   parsed.version = word(8, 4);
-  parsed.is_newer = parsed.version > kFormatVersion && is_sealed(start, kPreambleBytes);
-  if (parsed.version != kFormatVersion || start.size() < kFixedBytes) return parsed;
+  parsed.is_newer = parsed.version > kLatestVersion && is_sealed(start, kPreambleBytes);
+  if (parsed.version == 0 || parsed.version > kLatestVersion || start.size() < kFixedBytes)
+    return parsed;
 
   const size_t n = word(40, 2);
   if (n > SHEAF_MAX_SHARDS || word(12, 4) != bytes_for(n) || !is_sealed(start, bytes_for(n)))
     return parsed;
-  Header header{get(start, 24, 8), word(32, 4), word(36, 4), word(42, 2), word(44, 4), {}};
+  Header header{get(start, 24, 8), word(32, 4), word(36, 4),   word(42, 2),
+                word(44, 4),       {},          parsed.version};
   for (size_t at = kFixedBytes; header.members.size() < n; at += kMemberBytes) {
     header.members.push_back({word(at, 4), word(at + 4, 4), get(start, at + 8, 8),
                               get(start, at + 16, 8), get(start, at + 24, 8)});

@@ -1,4 +1,4 @@
-// The header of a rank's parity. docs/checkpoints.md has the format.
+// The header of a rank's parity. docs/parity-format.md has the format.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,9 @@
 
 namespace sheaf::mpi {
 
-constexpr uint32_t kFormatVersion = 1;
+// The formats differ only in that version 2 lets the caller keep bytes after the parity.
+constexpr uint32_t kFirstVersion = 1;
+constexpr uint32_t kLatestVersion = 2;
 
 struct Member {
   uint32_t rank;
@@ -25,10 +27,14 @@ struct Header {
   static constexpr size_t kMostBytes = 16 << 10;
   static constexpr uint64_t kLargestData = uint64_t{1} << 54;  // 255 times this does not overflow
 
+  const Member& self() const;
   Layout layout() const;
   size_t bytes() const;
   // Of the header and the parity after it.
   uint64_t total_bytes() const { return bytes() + layout().parity_bytes(); }
+  bool fits_in(uint64_t stored) const {
+    return version == kFirstVersion ? stored == total_bytes() : stored >= total_bytes();
+  }
   std::string encode() const;
 
   uint64_t run;  // later runs have larger ones, as far as clocks agree
@@ -37,6 +43,7 @@ struct Header {
   uint32_t parity;
   uint32_t piece;
   std::vector<Member> members;  // in the order of their ranks
+  uint32_t version = kFirstVersion;
 };
 
 struct Parsed {

@@ -1,4 +1,4 @@
-EXTRA_DIST += test/fuzz/fuzz.test
+EXTRA_DIST += test/fuzz/fuzz.test test/fuzz/manifest.test
 
 if FUZZER
 check_PROGRAMS += test/api_fuzzer
@@ -7,4 +7,13 @@ test_api_fuzzer_CPPFLAGS = $(test_cppflags)
 test_api_fuzzer_LDADD = libsheaf.la
 test_api_fuzzer_LDFLAGS = -no-install -fsanitize=fuzzer
 TESTS += test/fuzz/fuzz.test
+
+if HAVE_XXHASH
+check_PROGRAMS += test/manifest_fuzzer
+test_manifest_fuzzer_SOURCES = test/fuzz/manifest_fuzzer.cc src/tools/checkpoint/manifest.cc
+test_manifest_fuzzer_CPPFLAGS = $(test_cppflags) $(XXHASH_CPPFLAGS)
+test_manifest_fuzzer_LDADD = $(XXHASH_LIBS)
+test_manifest_fuzzer_LDFLAGS = $(test_api_fuzzer_LDFLAGS)
+TESTS += test/fuzz/manifest.test
+endif
 endif

@@ -1,11 +1,13 @@
 EXTRA_DIST += test/mpi/checkpoint.sh test/mpi/checkpoint.test test/mpi/faults.test \
-  test/mpi/file_systems.test test/mpi/format1 test/mpi/library.test test/mpi/mpich.test \
-  test/mpi/session.c
+  test/mpi/file_systems.test test/mpi/folders.test test/mpi/format1 test/mpi/format2.tar \
+  test/mpi/library.test test/mpi/moves.sh test/mpi/moves.test test/mpi/moves_killed.test \
+  test/mpi/mpich.test test/mpi/session.c
 
 if HAVE_GTEST
 if HAVE_XXHASH
 check_PROGRAMS += test/format_test
-test_format_test_SOURCES = test/mpi/format.cc src/mpi/header.cc
+test_format_test_SOURCES = test/mpi/format.cc test/mpi/manifest.cc src/mpi/header.cc \
+  src/tools/checkpoint/manifest.cc
 test_format_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(XXHASH_CPPFLAGS)
 test_format_test_LDADD = $(gtest_ldadd) $(XXHASH_LIBS)
 test_format_test_LDFLAGS = -no-install
@@ -27,6 +29,7 @@ if !SANITIZED
 check_LTLIBRARIES += test/checkpoint_fault.la
 test_checkpoint_fault_la_SOURCES = test/mpi/fault.c
 test_checkpoint_fault_la_LDFLAGS = -module -avoid-version -shared -rpath $(abs_builddir)/test
-TESTS += test/mpi/faults.test test/mpi/checkpoint.test test/mpi/file_systems.test test/mpi/mpich.test
+TESTS += test/mpi/faults.test test/mpi/checkpoint.test test/mpi/file_systems.test test/mpi/mpich.test \
+  test/mpi/folders.test test/mpi/moves.test test/mpi/moves_killed.test
 endif
 endif

@@ -1,7 +1,13 @@
 /* Preloaded into sheaf_checkpoint. With FAULT="RANK STEP KIND", that rank meets a fault at its
- * STEP-th write, sync or rename: kill      it is killed full      the disk is full scribble  the
- * file SCRIBBLED changes through a mapping, and its times do not, as on tmpfs With FAULT="RANK 0
- * nfs", each of its renames is done, and then reported as failed. */
+ * STEP-th write, sync, rename or removal. The kinds are these:
+ *
+ * - kill: it is killed.
+ * - full: the disk is full.
+ * - scribble: the file SCRIBBLED changes through a mapping, and its times do not, as on tmpfs.
+ * - add: the file SCRIBBLED is created.
+ * - garble: a write succeeds, with a wrong first byte.
+ *
+ * With FAULT="RANK 0 nfs", each of its renames is done, and then reported as failed. */
 #define _GNU_SOURCE
 
 #include <errno.h>
@@ -31,35 +37,57 @@ static char* own_fault(void) {
   return rank == strtol(secure_getenv("OMPI_COMM_WORLD_RANK"), NULL, 10) ? rest : NULL;
 }
 
-static int strikes(void) {
+static void leave_mark(void) { close(creat(secure_getenv("STRUCK"), 0666)); }
+
+enum Effect { kNone, kFails, kGarbles };
+
+static enum Effect next_step(void) {
   static long steps;
   char* rest = own_fault();
-  if (rest == NULL || ++steps != strtol(rest, &rest, 10)) return 0;
-  close(creat("struck", 0666));
-  if (strcmp(rest, " scribble") == 0) {
-    scribble();
-    return 0;
-  }
+  if (rest == NULL || ++steps != strtol(rest, &rest, 10)) return kNone;
+  leave_mark();
+  if (strcmp(rest, " garble") == 0) return kGarbles;
+  if (strcmp(rest, " scribble") == 0) scribble();
+  if (strcmp(rest, " add") == 0) close(creat(secure_getenv("SCRIBBLED"), 0666));
   if (strcmp(rest, " kill") == 0) {
     usleep(50000); /* so that the others get as far as they can */
     raise(SIGKILL);
   }
   errno = ENOSPC;
-  return 1;
+  return strcmp(rest, " full") == 0 ? kFails : kNone;
+}
+
+static int strikes(void) { return next_step() == kFails; }
+
+/* MPI removes files of its own. */
+static int is_sheafs(int folder, const char* name) {
+  return folder != AT_FDCWD || strstr(name, ".sheaf") != NULL;
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int file, const void* bytes, size_t count, off_t offset) {
-  return strikes() ? -1 : syscall(SYS_pwrite64, file, bytes, count, offset);
+  const enum Effect effect = next_step();
+  if (effect == kNone) return syscall(SYS_pwrite64, file, bytes, count, offset);
+  const char wrong = (char)~*(const char*)bytes;
+  return effect == kFails ? -1 : syscall(SYS_pwrite64, file, &wrong, 1, offset);
 }
 
 int fsync(int file) { return strikes() ? -1 : (int)syscall(SYS_fsync, file); }
 
-int rename(const char* from, const char* to) {
-  if (strikes() || renameat(AT_FDCWD, from, AT_FDCWD, to) != 0) return -1;
+int syncfs(int file) { return strikes() ? -1 : (int)syscall(SYS_syncfs, file); }
+
+int unlinkat(int folder, const char* name, int flags) {
+  return is_sheafs(folder, name) && strikes() ? -1
+                                              : (int)syscall(SYS_unlinkat, folder, name, flags);
+}
+
+int unlink(const char* name) { return unlinkat(AT_FDCWD, name, 0); }
+
+int renameat(int from_folder, const char* from, int to_folder, const char* to) {
+  if (strikes() || renameat2(from_folder, from, to_folder, to, 0) != 0) return -1;
   const char* fault = own_fault();
   if (fault == NULL || strcmp(fault, " 0 nfs") != 0) return 0;
-  close(creat("struck", 0666));
+  leave_mark();
   errno = ENOENT;
   return -1;
 }

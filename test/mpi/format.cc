@@ -39,10 +39,10 @@ TEST(ParityHeader, EveryFlippedBitAndEveryCutIsDamage) {
 
 TEST(ParityHeader, ANewerVersionIsToldFromDamage) {
   std::string text = example(3, 1, 1234).encode();
-  text[8] = 2;
+  text[8] = 3;
   reseal(&text, 24);
   EXPECT_TRUE(parse_header(text).is_newer);
-  EXPECT_EQ(parse_header(text).version, 2U);
+  EXPECT_EQ(parse_header(text).version, 3U);
 }
 
 // Most are sealed again, so that they get past the checksum.

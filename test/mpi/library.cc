@@ -85,6 +85,13 @@ class Parity : public testing::Test {
     return status != SHEAF_OK ? status : sheaf_mpi_survey_describe(survey_, &findings_);
   }
 
+  sheaf_status_t search(const sheaf_mpi_holdings_t& holdings, MPI_Comm comm) {
+    sheaf_mpi_survey_destroy(std::exchange(survey_, nullptr));
+    const sheaf_status_t status = sheaf_mpi_search(comm, nullptr, &holdings, &survey_);
+    findings_.size = sizeof findings_;
+    return status != SHEAF_OK ? status : sheaf_mpi_survey_describe(survey_, &findings_);
+  }
+
   // Each is a mask of ranks.
   sheaf_status_t examine_without(unsigned data_lost, unsigned parity_lost) {
     const sheaf_mpi_buffer_t data = view(data_);
@@ -136,7 +143,7 @@ TEST_F(Parity, EveryShape) {
   }
 }
 
-// By docs/checkpoints.md alone.
+// By docs/parity-format.md alone.
 TEST_F(Parity, TheBytesAreAsDocumented) {
   constexpr size_t kK = 4, kPiece = 256 << 10, kHeader = 256, kLargest = kUneven[5];
   create(2);
@@ -240,6 +247,71 @@ TEST_F(Parity, RunsAreNeverMixed) {
   expect_rebuilt();
 }
 
+TEST_F(Parity, Version2IgnoresWhatFollowsTheParity) {
+  create(1);
+  EXPECT_TRUE(says(sheaf_mpi_groups_set_format(groups_, 3), SHEAF_ERR_INVALID_ARG, "from 1 to 2"));
+  EXPECT_TRUE(
+      says(sheaf_mpi_groups_set_format(groups_, 1 + rank % 2), SHEAF_ERR_INVALID_ARG, "the same"));
+  EXPECT_TRUE(says(sheaf_mpi_groups_set_format(groups_, 2), SHEAF_OK));
+  protect(data_of(rank, kSmall[rank]));
+  if (rank != 3) parity_.resize(parity_.size() + 100, 1);
+  EXPECT_TRUE(says(examine_without(0b001000, 0b001000), SHEAF_ERR_CORRUPT));
+  EXPECT_EQ(findings_.format_version, 2U);
+  expect_rebuilt();
+}
+
+// Each process keeps its buffers, and gets another rank.
+TEST_F(Parity, RenumberedRanksFindTheirOwn) {
+  create(1);
+  protect(data_of(rank, kUneven[rank]));
+  Random random(7);
+  int now[kRanks] = {0, 1, 2, 3, 4, 5};
+  for (int lost = -1; lost < kRanks; ++lost) {
+    std::shuffle(now, now + kRanks, random);
+    const int own = now[rank];
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, own, &comm);
+    const sheaf_mpi_buffer_t held[] = {view(data_), view(parity_)};
+    const size_t n = rank == lost ? 0 : 1;
+    const sheaf_mpi_holdings_t holdings{sizeof holdings, held, n, n, held + 1, n, n};
+    EXPECT_TRUE(says(search(holdings, comm), SHEAF_ERR_CORRUPT, "moved: the data of rank"));
+    EXPECT_EQ(findings_.conditions[rank], rank == lost ? 3 : own == rank ? 0 : 24);
+    EXPECT_TRUE(n == 0 || (findings_.data_owners[0] == rank && findings_.parity_owners[0] == rank));
+    EXPECT_EQ(findings_.most_on_one_node, size_t{kRanks});
+
+    const bool stays = findings_.conditions[own] == 0;
+    Bytes data = stays ? data_ : Bytes(findings_.data_bytes);
+    Bytes parity = stays ? parity_ : Bytes(findings_.parity_bytes);
+    const sheaf_mpi_buffer_t both[] = {view(data), view(parity)};
+    EXPECT_TRUE(says(sheaf_mpi_rebuild(survey_, both, both + 1), SHEAF_OK));
+    EXPECT_TRUE(data == data_of(own, kUneven[own]));
+    EXPECT_TRUE(says(examine(both, {both[1]}, comm), SHEAF_OK));
+    MPI_Comm_free(&comm);
+  }
+}
+
+TEST_F(Parity, AMoveRefusesWhatWouldLoseData) {
+  create(1);
+  protect(data_of(rank, 500));
+  MPI_Comm reversed = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
+  const sheaf_mpi_buffer_t held[] = {view(data_), view(parity_)};
+  sheaf_mpi_holdings_t holdings{sizeof holdings, held, 1, 2, held + 1, 1, 1};
+  EXPECT_TRUE(says(search(holdings, reversed), SHEAF_ERR_INVALID_ARG, "more data is in place"));
+  holdings.n_data_in_place = 1;
+  EXPECT_TRUE(says(examine(held, {held[1]}, reversed), SHEAF_ERR_INVALID_ARG, "belongs to rank 5"));
+  EXPECT_TRUE(says(search(holdings, reversed), SHEAF_ERR_CORRUPT));
+  EXPECT_TRUE(says(sheaf_mpi_rebuild(survey_, held, held + 1), SHEAF_ERR_INVALID_ARG, "overlaps"));
+  EXPECT_TRUE(data_ == data_of(rank, 500));
+
+  Bytes data(data_.size()), parity(parity_.size());
+  const sheaf_mpi_buffer_t both[] = {view(data), view(parity)};
+  if (rank == 2) data_[9] ^= 1;
+  EXPECT_TRUE(
+      says(sheaf_mpi_rebuild(survey_, both, both + 1), SHEAF_ERR_CORRUPT, "what rank 3 had"));
+  MPI_Comm_free(&reversed);
+}
+
 TEST_F(Parity, AChangeAfterTheSurveyIsCaught) {
   create(1);
   protect(data_of(rank, 500));
@@ -323,12 +395,12 @@ TEST_F(Parity, BadArgumentsOnOneRankReachAll) {
   MPI_Comm_free(&half);
 
   if (rank == 5) {
-    parity_[8] = 2;
+    parity_[8] = 3;
     const uint64_t checksum = XXH3_64bits(parity_.data(), 16);
     std::memcpy(&parity_[16], &checksum, 8);
   }
   EXPECT_TRUE(
-      says(examine_without(0, 0), SHEAF_ERR_UNSUPPORTED, "rank 5: parity has format version 2"));
+      says(examine_without(0, 0), SHEAF_ERR_UNSUPPORTED, "rank 5: parity has format version 3"));
 }
 
 // Pages that are only read stay unallocated, so this takes about 2.7 GiB.

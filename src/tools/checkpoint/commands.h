@@ -1,19 +1,9 @@
 // What sheaf_checkpoint does. Each is collective, and throws the same failure on every rank.
 #pragma once
 
-#include <sheaf/sheaf_mpi.h>
-
-#include "names.h"
+#include "job.h"
 
 namespace sheaf::checkpoint {
-
-struct Job {
-  const mpi::Comm& comm;
-  Names names;
-  sheaf_mpi_params_t params;
-  // Prints on rank 0 alone.
-  void (*say)(FILE* stream, const std::string& line);
-};
 
 void protect(const Job& job);
 void restore(const Job& job);

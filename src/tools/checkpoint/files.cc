@@ -4,124 +4,55 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <cstring>
-
 #include "names.h"
 
 namespace sheaf::checkpoint {
-namespace {
-
-[[noreturn]] void refuse_to_share(const Path& path) {
-  throw mpi::Failure(SHEAF_ERR_INVALID_ARG, "another rank or job is writing '" + path.native() +
-                                                "'; two must not be given the same file");
-}
-
-// `move` is pread or pwrite.
-template <class Bytes, class Move>
-int move_all(Move move, const void* descriptor, uint64_t offset, Bytes* bytes, size_t count) {
-  while (count > 0) {
-    const ssize_t moved =
-        move(*static_cast<const int*>(descriptor), bytes, count, static_cast<off_t>(offset));
-    if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) return moved < 0 ? errno : ENODATA;
-    bytes += moved;
-    offset += moved;
-    count -= moved;
-  }
-  return 0;
-}
-
-// The file is new, so what is left out reads as zeros, and takes no room if it fills a block.
-int write_with_holes(void* file, uint64_t offset, const void* from, size_t count) {
-  constexpr size_t kBlock = 4096;
-  static constexpr char kZeros[kBlock] = {};
-  const char* bytes = static_cast<const char*>(from);
-  size_t unwritten = 0;
-  for (size_t at = 0, length = 0; at < count; at += length) {
-    length = std::min(kBlock - (offset + at) % kBlock, count - at);
-    if (std::memcmp(bytes + at, kZeros, length) != 0) continue;
-    const int error = move_all(pwrite, file, offset + unwritten, bytes + unwritten, at - unwritten);
-    if (error != 0) return error;
-    unwritten = at + length;
-  }
-  return move_all(pwrite, file, offset + unwritten, bytes + unwritten, count - unwritten);
-}
-
-// It does not wait for a FIFO's writer, but does for another process to give up its lease.
-int open_to_read(const Path& file) {
-  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  return descriptor < 0 && errno == EWOULDBLOCK ? open(file.c_str(), O_RDONLY | O_CLOEXEC)
-                                                : descriptor;
-}
-
-// NFS may report a failure for a rename that it has done.
-void rename_file(const Path& from, const Path& to) {
-  struct stat before {
-  }, after{};
-  must_for("rename", from, lstat(from.c_str(), &before) == 0);
-  if (rename(from.c_str(), to.c_str()) == 0) return;
-  const int error = errno;
-  const bool is_done = lstat(to.c_str(), &after) == 0 && after.st_ino == before.st_ino;
-  errno = error;
-  must_for("replace", to, is_done);
-}
-
-}  // namespace
 
 File::File(Path path) : path_(std::move(path)) {
   buffer_.size = sizeof buffer_;
   buffer_.name = path_.c_str();
   buffer_.context = &descriptor_;
   buffer_.read = [](void* file, uint64_t offset, void* into, size_t bytes) {
-    return move_all(pread, file, offset, static_cast<char*>(into), bytes);
+    return static_cast<const Descriptor*>(file)->read(offset, into, bytes);
   };
-  buffer_.write = write_with_holes;
-}
-
-File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+  buffer_.write = [](void* file, uint64_t offset, const void* from, size_t bytes) {
+    return static_cast<const Descriptor*>(file)->write_with_holes(offset, from, bytes);
+  };
 }
 
 InputFile::InputFile(Path path) : File(std::move(path)) {
-  descriptor_ = open_to_read(path_);
-  if (descriptor_ < 0 && (errno == ENOENT || errno == EIO || errno == ESTALE || errno == EUCLEAN))
+  descriptor_ = open_to_read(AT_FDCWD, path_.c_str());
+  if (!descriptor_ && (errno == ENOENT || errno == EIO || errno == ESTALE || errno == EUCLEAN))
     return;
-  must_for("open", path_, descriptor_ >= 0 && fstat(descriptor_, &opened_) == 0);
+  must_for("open", path_, exists() && fstat(descriptor_.get(), &opened_) == 0);
   if (!S_ISREG(opened_.st_mode))
-    throw mpi::Failure(SHEAF_ERR_INVALID_ARG, "'" + path_.native() + "' is not a regular file");
+    throw mpi::Failure(SHEAF_ERR_INVALID_ARG, quote(path_) + " is not a regular file or a folder");
   buffer_.bytes = opened_.st_size;
 }
 
 void InputFile::sync() const {
-  must_for("sync", path_, fsync(descriptor_) == 0 || errno == EINVAL);
+  must_for("sync", path_, fsync(descriptor_.get()) == 0 || errno == EINVAL);
   sync_folder_of(path_);
 }
 
-void InputFile::require_unchanged() const {
+bool InputFile::is_unchanged_at(const Path& path) const {
   struct stat now {};
-  if (stat(path_.c_str(), &now) == 0 && now.st_ino == opened_.st_ino &&
-      now.st_size == opened_.st_size && now.st_mtim.tv_sec == opened_.st_mtim.tv_sec &&
-      now.st_mtim.tv_nsec == opened_.st_mtim.tv_nsec) {
-    return;
-  }
-  refuse_as_changed();
-}
-
-void InputFile::refuse_as_changed() const {
-  throw mpi::Failure(SHEAF_ERR_CORRUPT, "'" + path_.native() + "' changed while it was being read");
+  return stat(path.c_str(), &now) == 0 && now.st_ino == opened_.st_ino &&
+         now.st_size == opened_.st_size && now.st_mtim.tv_sec == opened_.st_mtim.tv_sec &&
+         now.st_mtim.tv_nsec == opened_.st_mtim.tv_nsec;
 }
 
 OutputFile::OutputFile(Path path, uint64_t bytes) : File(std::move(path)) {
-  descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (descriptor_ < 0 && errno == EEXIST) refuse_to_share(path_);
-  must_for("create", path_, descriptor_ >= 0);
-  flock(descriptor_, LOCK_EX);  // a file system with no locks goes without
+  descriptor_ = create_new(AT_FDCWD, path_.c_str());
+  if (!descriptor_ && errno == EEXIST) refuse_to_share(path_);
+  must_for("create", path_, static_cast<bool>(descriptor_));
+  flock(descriptor_.get(), LOCK_EX);  // a file system with no locks goes without
   buffer_.bytes = bytes;
-  if (ftruncate(descriptor_, static_cast<off_t>(bytes)) == 0) return;
+  if (ftruncate(descriptor_.get(), static_cast<off_t>(bytes)) == 0) return;
   const int error = errno;
   unlink(path_.c_str());
   errno = error;
-  must_for("write", path_, false);
+  fail_to("write", path_);
 }
 
 OutputFile::~OutputFile() {
@@ -129,9 +60,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::finish(uint32_t permissions) {
-  // A file system with no permissions refuses them.
-  const bool is_set = fchmod(descriptor_, permissions) == 0 || errno == EPERM || errno == ENOTSUP;
-  must_for("write", path_, is_set && fsync(descriptor_) == 0);
+  must_for("write", path_, descriptor_.set_mode(permissions) == 0 && fsync(descriptor_.get()) == 0);
   sync_folder_of(path_);
 }
 
@@ -156,31 +85,44 @@ void HeldHeader::release() const {
   must_for("write", file_.name, errno == 0);
 }
 
-void require_unused(const Path& file) {
-  const int descriptor = open_to_read(file);
-  if (descriptor < 0) return;
-  const bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  close(descriptor);
-  if (is_locked) refuse_to_share(file);
+void refuse_to_share(const Path& path) {
+  throw mpi::Failure(SHEAF_ERR_INVALID_ARG, "another rank or job is writing " + quote(path) +
+                                                "; two must not be given the same file");
+}
+
+void require_unused(const Path& path) {
+  const Descriptor opened = open_to_read(AT_FDCWD, path.c_str());
+  if (opened && flock(opened.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse_to_share(path);
 }
 
 void remove_if_there(const Path& file) {
   if (is_there(file)) must_for("remove", file, unlink(file.c_str()) == 0 || errno == ENOENT);
 }
 
+// NFS may report a failure for a rename that it has done.
+bool rename_at(int from_folder, const char* from, int to_folder, const char* to) {
+  struct stat before {};
+  struct stat after {};
+  if (fstatat(from_folder, from, &before, AT_SYMLINK_NOFOLLOW) != 0) return false;
+  if (renameat(from_folder, from, to_folder, to) == 0) return true;
+  const int error = errno;
+  const bool is_done =
+      fstatat(to_folder, to, &after, AT_SYMLINK_NOFOLLOW) == 0 && after.st_ino == before.st_ino;
+  errno = error;
+  return is_done;
+}
+
 void rename_durably(const Path& from, const Path& to) {
-  rename_file(from, to);
+  must_for("replace", to, rename_at(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str()));
   sync_folder_of(to);
 }
 
-Path set_aside(const Path& file) {
-  if (!is_there(file)) return {};
-  for (int number = 1;; ++number) {
-    Path aside = replaced_name(file, number);
-    if (is_there(aside)) continue;
-    rename_file(file, aside);
-    return aside;
-  }
+Path set_aside(const Path& path, const Path& named_after) {
+  if (!is_there(path) || rmdir(path.c_str()) == 0) return {};
+  Path aside = first_free(named_after, kReplaced);
+  must_for("rename", path, rename_at(AT_FDCWD, path.c_str(), AT_FDCWD, aside.c_str()));
+  return aside;
 }
 
 }  // namespace sheaf::checkpoint

@@ -4,8 +4,8 @@
 #include <sheaf/sheaf_mpi.h>
 #include <sys/stat.h>
 
-#include "collective/comm.h"
-#include "folders.h"
+#include "descriptor.h"
+#include "paths.h"
 
 namespace sheaf::checkpoint {
 
@@ -16,13 +16,14 @@ class File {
 
   // It lasts as long as the file.
   const sheaf_mpi_buffer_t* buffer() const { return &buffer_; }
+  const Path& path() const { return path_; }
 
  protected:
   explicit File(Path path);
-  ~File();
+  ~File() = default;
 
   const Path path_;
-  int descriptor_ = -1;
+  Descriptor descriptor_;
   sheaf_mpi_buffer_t buffer_{};
 };
 
@@ -31,13 +32,11 @@ class InputFile : public File {
  public:
   explicit InputFile(Path path);
 
-  bool exists() const { return descriptor_ >= 0; }
+  bool exists() const { return static_cast<bool>(descriptor_); }
   uint32_t permissions() const { return opened_.st_mode & 07777; }
-  // The application may not have, and parity of bytes that a crash takes back is of no use.
   void sync() const;
-  // Throws if its size or time shows a write since it was opened, or if it has been replaced.
-  void require_unchanged() const;
-  [[noreturn]] void refuse_as_changed() const;
+  // Whether it has that name, and its size and time show no write since it was opened.
+  bool is_unchanged_at(const Path& path) const;
 
  private:
   struct stat opened_ {};
@@ -75,12 +74,16 @@ class HeldHeader {
   std::string header_;
 };
 
-// Throws if a process that is still running has it as an OutputFile.
-void require_unused(const Path& file);
+[[noreturn]] void refuse_to_share(const Path& path);
+// Throws if a process that is still running is writing that file or folder.
+void require_unused(const Path& path);
 void remove_if_there(const Path& file);
+
+// As renameat. On a failure, errno has the cause.
+bool rename_at(int from_folder, const char* from, int to_folder, const char* to);
 void rename_durably(const Path& from, const Path& to);
-// Gives a file that exists a name that was free, and returns that. Otherwise it returns nothing.
-// The rename that should follow makes it durable.
-Path set_aside(const Path& file);
+// Renames whatever is there to `named_after` with `.replaced-N`, and returns that. An empty
+// folder is just removed. The rename that should follow makes it durable.
+Path set_aside(const Path& path, const Path& named_after);
 
 }  // namespace sheaf::checkpoint

@@ -17,13 +17,13 @@ enum ExitStatus { kDone = 0, kFailed = 1, kBadUsage = 2, kRepairable = 3, kLost 
 constexpr char kHelp[] =
     "usage: mpirun -np N sheaf_checkpoint protect [--parity M] [--group-size G] [--node NAME] "
     "PATTERN\n"
-    "       mpirun -np N sheaf_checkpoint restore PATTERN\n"
-    "       mpirun -np N sheaf_checkpoint verify PATTERN\n"
-    "Keeps parity beside each rank's file, from which lost ones can be rebuilt. In PATTERN, %r is\n"
-    "the rank, %04r the same padded to 4 digits, and all else is plain text.\n"
-    "  protect  writes FILE.sheaf for each rank\n"
-    "  restore  rebuilds what is missing or changed. A file that it replaces is kept as "
-    "FILE.replaced-1\n"
+    "       mpirun -np N sheaf_checkpoint restore [--node NAME] PATTERN\n"
+    "       mpirun -np N sheaf_checkpoint verify [--node NAME] PATTERN\n"
+    "Keeps parity beside each rank's file or folder, from which lost ones can be rebuilt. In\n"
+    "PATTERN, %r is the rank, %04r the same padded to 4 digits, and all else is plain text.\n"
+    "  protect  writes NAME.sheaf for each rank\n"
+    "  restore  brings each rank its own from wherever the job's nodes hold it, and rebuilds what\n"
+    "           is missing or changed. What it replaces is kept as NAME.replaced-1\n"
     "  verify   only reports\n"
     "  --parity M      how many ranks of a group may be lost (1)\n"
     "  --group-size G  ranks that protect each other, on different nodes where possible (8)\n"
@@ -88,7 +88,7 @@ struct Options {
       const std::string word = *arguments++;
       const std::string name = word.substr(0, word.find('='));
       const auto value = [&] {
-        protect_option = name;
+        if (name != "--node") protect_option = name;
         if (name == word && *arguments == nullptr) misused(name + " needs a value");
         return name != word ? word.substr(name.size() + 1) : std::string(*arguments++);
       };
@@ -135,7 +135,7 @@ ExitStatus perform(const mpi::Comm& world, const Options& options) {
                                   options.node ? options.node->c_str() : nullptr,
                                   shows_progress ? show_progress : nullptr,
                                   nullptr};
-  const Job job{world, Names(world, options.pattern), params, say};
+  const Job job{world, options.pattern, own_names(world, options.pattern), params, say};
   if (options.command == "verify") {
     const sheaf_status_t verdict = verify(job);
     return verdict == SHEAF_OK ? kDone : verdict == SHEAF_ERR_CORRUPT ? kRepairable : kLost;

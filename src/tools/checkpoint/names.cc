@@ -1,27 +1,15 @@
 #include "names.h"
 
 #include <sys/stat.h>
-#include <xxhash.h>
 
 #include <cinttypes>
 #include <climits>
+#include <optional>
+
+#include "collective/stored_bytes.h"
 
 namespace sheaf::checkpoint {
 namespace {
-
-// The same for every path to one file, even if that does not exist yet: the deepest folder that
-// does, and the rest.
-std::string identity_of(const Path& file) {
-  std::error_code ignored;
-  Path whole = weakly_canonical(absolute(file, ignored), ignored);
-  if (whole.empty()) whole = file;
-  Path folder = whole.parent_path();
-  struct stat status {};
-  while (stat(folder.c_str(), &status) != 0 && folder != folder.parent_path())
-    folder = folder.parent_path();
-  return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino) +
-         whole.native().substr(folder.native().size());
-}
 
 // For %r, and for %01r to %09r.
 std::string put_rank_in(const std::string& pattern, int rank) {
@@ -45,45 +33,92 @@ Path with_suffix(const Path& file, const std::string& suffix) {
   size_t kept = 200;
   while (kept > 197 && (name[kept] & 0xC0) == 0x80) --kept;
   char checksum[18];
-  std::snprintf(checksum, sizeof checksum, "~%016" PRIx64, XXH3_64bits(name.data(), name.size()));
+  std::snprintf(checksum, sizeof checksum, "~%016" PRIx64, mpi::checksum_of(name));
   return file.parent_path() / (name.substr(0, kept) + checksum + suffix);
+}
+
+// A folder's parity lies beside it, so the name must end in the folder's own.
+Path with_last_name(Path path) {
+  while (path.has_relative_path() && path.has_parent_path() &&
+         (path.filename().empty() || path.filename() == ".")) {
+    path = path.parent_path();
+  }
+  if (path.filename() != "." && path.filename() != "..") return path;
+  std::error_code error;
+  const Path whole = canonical(path, error);
+  errno = error.value();
+  must_for("follow", path, !error);
+  return whole;
 }
 
 }  // namespace
 
-Path replaced_name(const Path& file, int number) {
-  return with_suffix(file, ".replaced-" + std::to_string(number));
+bool has_rank_in(const std::string& pattern) { return put_rank_in(pattern, 0) != pattern; }
+
+Path numbered(const Path& path, const char* suffix, int number) {
+  return with_suffix(path, suffix + std::to_string(number));
 }
 
+Path first_free(const Path& path, const char* suffix) {
+  int number = 1;
+  while (is_there(numbered(path, suffix, number))) ++number;
+  return numbered(path, suffix, number);
+}
+
+// The deepest folder that exists, and the rest.
+uint64_t identity_of(const Path& path) {
+  std::error_code ignored;
+  Path whole = weakly_canonical(absolute(path, ignored), ignored);
+  if (whole.empty()) whole = path;
+  Path folder = whole.parent_path();
+  struct stat status {};
+  while (stat(folder.c_str(), &status) != 0 && folder != folder.parent_path())
+    folder = folder.parent_path();
+  return mpi::checksum_of(std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino) +
+                          whole.native().substr(folder.native().size()));
+}
+
+Names::Names(const std::string& pattern, int rank)
+    : data(with_last_name(put_rank_in(pattern, rank))),
+      target(with_last_name(follow_links(data))),
+      parity(with_suffix(data, ".sheaf")),
+      new_parity(with_suffix(data, ".sheaf-new")),
+      rebuilt_data(with_suffix(target, ".sheaf-data-part")),
+      rebuilt_parity(with_suffix(data, ".sheaf-part")) {}
+
 void Names::require_usable() const {
-  for (const Path& name : {parity, new_parity, rebuilt_data, rebuilt_parity}) {
+  for (const Path& name : {parity, new_parity, rebuilt_data, rebuilt_parity,
+                           numbered(target, kSentData, 10), numbered(data, kSentParity, 10)}) {
     struct stat status {};
     must_for("use the name", name, lstat(name.c_str(), &status) == 0 || errno != ENAMETOOLONG);
   }
+  std::error_code ignored;
+  const std::string inside = weakly_canonical(absolute(target, ignored), ignored) / "";
+  const std::string beside = weakly_canonical(absolute(folder_of(parity), ignored), ignored) / "";
+  if (is_folder(target) && beside.compare(0, inside.size(), inside) == 0) {
+    throw mpi::Failure(SHEAF_ERR_INVALID_ARG,
+                       "the parity of " + quote(data) + " would lie inside that folder");
+  }
 }
 
-Names::Names(const mpi::Comm& job, const std::string& pattern)
-    : data(put_rank_in(pattern, job.rank())),
-      parity(with_suffix(data, ".sheaf")),
-      new_parity(with_suffix(data, ".sheaf-new")),
-      rebuilt_parity(with_suffix(data, ".sheaf-part")) {
-  job.together([&] { target = follow_links(data); });
-  rebuilt_data = with_suffix(target, ".sheaf-data-part");
-
+Names own_names(const mpi::Comm& job, const std::string& pattern) {
+  std::optional<Names> names;
+  job.together([&] { names.emplace(pattern, job.rank()); });
   struct Claim {
-    size_t file;
+    uint64_t file;
     int64_t rank;
   };
-  const Claim own{std::hash<std::string>{}(identity_of(target)), job.rank()};
+  const Claim own{identity_of(names->target), job.rank()};
   const std::vector<Claim> claims = job.this_machine().gather(own);
   job.together([&] {
     for (const Claim& other : claims) {
       if (other.file != own.file || other.rank == own.rank) continue;
       throw mpi::Failure(SHEAF_ERR_INVALID_ARG,
                          "the pattern gives rank " + std::to_string(other.rank) +
-                             " the same file, '" + data.native() + "'; put %r in it");
+                             " the same file, " + quote(names->data) + "; put %r in it");
     }
   });
+  return *names;
 }
 
 }  // namespace sheaf::checkpoint

@@ -4,17 +4,16 @@
 #include <array>
 
 #include "collective/comm.h"
-#include "folders.h"
+#include "paths.h"
 
 namespace sheaf::checkpoint {
 
 struct Names {
-  // Collective. Throws if the pattern gives two ranks of one machine the same file.
-  Names(const mpi::Comm& job, const std::string& pattern);
+  Names(const std::string& pattern, int rank);
 
   std::array<Path, 3> unfinished() const { return {new_parity, rebuilt_data, rebuilt_parity}; }
 
-  // Throws if the file system would refuse a name that a restore may need.
+  // Throws if a restore could not use these names.
   void require_usable() const;
 
   Path data;
@@ -25,6 +24,20 @@ struct Names {
   Path rebuilt_parity;
 };
 
-Path replaced_name(const Path& file, int number);
+bool has_rank_in(const std::string& pattern);
+// Collective. Throws if the pattern gives two ranks of one machine the same file.
+Names own_names(const mpi::Comm& job, const std::string& pattern);
+
+// On one machine, it is the same for every path to one file, even if that does not exist yet.
+uint64_t identity_of(const Path& path);
+
+// Suffixes that end in a number from 1.
+constexpr char kReplaced[] = ".replaced-";
+// What a restore has copied to its owner, and will remove once every rank has its own in place.
+constexpr char kSentData[] = ".sheaf-data-sent-";  // after Names::target
+constexpr char kSentParity[] = ".sheaf-sent-";     // after Names::data
+
+Path numbered(const Path& path, const char* suffix, int number);
+Path first_free(const Path& path, const char* suffix);
 
 }  // namespace sheaf::checkpoint

@@ -1,4 +1,4 @@
-#include "folders.h"
+#include "paths.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -6,14 +6,10 @@
 
 #include <deque>
 
-#include "collective/comm.h"
-
 namespace sheaf::checkpoint {
 namespace {
 
 constexpr int kMostLinks = 40;  // as in Linux
-
-Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 uint32_t mode_of(const Path& folder) {
   struct stat status {};
@@ -34,24 +30,40 @@ void make_folder(const Path& folder, uint32_t mode) {
 
 }  // namespace
 
-void must_for(const char* verb, const Path& path, bool succeeded) {
-  if (succeeded) return;
+void fail_to(const char* verb, const Path& path) {
   const std::string cause = std::generic_category().message(errno);
   throw mpi::Failure(SHEAF_ERR_DEVICE,
-                     std::string("cannot ") + verb + " '" + path.native() + "': " + cause);
+                     std::string("cannot ") + verb + " " + quote(path) + ": " + cause);
 }
+
+void must_for(const char* verb, const Path& path, bool succeeded) {
+  if (!succeeded) fail_to(verb, path);
+}
+
+void throw_torn(const Path& path) {
+  throw mpi::Failure(SHEAF_ERR_CORRUPT, quote(path) + " changed while it was being read");
+}
+
+Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 bool is_there(const Path& path) {
   struct stat status {};
   return lstat(path.c_str(), &status) == 0;
 }
 
+bool is_folder(const Path& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 Path follow_links(const Path& path) {
   std::deque<Path> parts(path.begin(), path.end());
   Path followed;
   for (int links = 0; !parts.empty();) {
-    const Path next = followed / parts.front();
+    const Path part = parts.front();
     parts.pop_front();
+    if (part.empty()) continue;  // a link's target may end in a slash
+    const Path next = followed / part;
     std::error_code is_no_link;
     const Path target = read_symlink(next, is_no_link);
     if (is_no_link) {

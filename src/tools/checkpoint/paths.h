@@ -4,15 +4,36 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "collective/comm.h"
+
 namespace sheaf::checkpoint {
 
 using Path = std::filesystem::path;
 
-// Throws errno's message.
+inline std::string quote(const Path& path) { return "'" + path.native() + "'"; }
+
+// These throw errno's message.
+[[noreturn]] void fail_to(const char* verb, const Path& path);
 void must_for(const char* verb, const Path& path, bool succeeded);
 
+[[noreturn]] void throw_torn(const Path& path);
+
+// For a step that may fail without harm, as on a survivor's disk that has gone read-only.
+template <class Step>
+bool try_on_disk(Step step) {
+  try {
+    step();
+    return true;
+  } catch (const mpi::Failure& failure) {
+    if (failure.status != SHEAF_ERR_DEVICE) throw;
+    return false;
+  }
+}
+
+Path folder_of(const Path& file);
 // A dangling link is there too.
 bool is_there(const Path& path);
+bool is_folder(const Path& path);
 // The same path with no link in it, even where a link leads to nothing.
 Path follow_links(const Path& path);
 

@@ -1,0 +1,93 @@
+// A rank sends one parcel at a time, and always has a receive posted, so no ring can deadlock.
+#include "transfer.h"
+
+namespace sheaf::mpi {
+namespace {
+
+constexpr size_t kChunk = 1 << 20;
+constexpr int kTag = 1;
+
+// An empty message ends a parcel, early if its sender has failed.
+class Transfer {
+ public:
+  Transfer(const Comm& job, const std::vector<Parcel>& outgoing,
+           const std::optional<Parcel>& incoming, Outcome* outcome)
+      : job_(job),
+        outgoing_(outgoing),
+        incoming_(incoming),
+        outcome_(*outcome),
+        to_send_(outgoing.empty() ? 0 : kChunk),
+        received_(incoming ? kChunk : 0) {}
+
+  void run(const Progress& progress) {
+    if (incoming_) post_receive();
+    post_send();
+    for (;;) {
+      int which = 0, count = 0;
+      MPI_Status status;
+      must_mpi(MPI_Waitany(2, requests_, &which, &status));
+      if (which == MPI_UNDEFINED) return;
+      if (which == kSending) {
+        post_send();
+        continue;
+      }
+      must_mpi(MPI_Get_count(&status, MPI_BYTE, &count));
+      if (count == 0) continue;
+      const uint64_t offset = incoming_->offset + written_;
+      outcome_.attempt([&] { incoming_->buffer.write(offset, received_.data(), count); });
+      written_ += count;
+      progress.report(offset + count, incoming_->buffer.bytes());
+      post_receive();
+    }
+  }
+
+ private:
+  enum { kReceiving, kSending };
+
+  void post_receive() {
+    must_mpi(MPI_Irecv(received_.data(), kChunk, MPI_BYTE, incoming_->peer, kTag, job_.get(),
+                       &requests_[kReceiving]));
+  }
+
+  // Synchronous, so that MPI never buffers more than a chunk for a slow receiver.
+  void post_send() {
+    if (next_ == outgoing_.size()) return;
+    const Parcel& parcel = outgoing_[next_];
+    const uint64_t offset = parcel.offset + sent_;
+    size_t count = std::min<uint64_t>(kChunk, parcel.buffer.bytes() - offset);
+    outcome_.attempt([&] { parcel.buffer.read(offset, to_send_.data(), count); });
+    if (!outcome_.is_good()) count = 0;
+    must_mpi(MPI_Issend(to_send_.data(), static_cast<int>(count), MPI_BYTE, parcel.peer, kTag,
+                        job_.get(), &requests_[kSending]));
+    sent_ = count != 0 ? sent_ + count : 0;
+    if (count == 0) ++next_;
+  }
+
+  const Comm& job_;
+  const std::vector<Parcel>& outgoing_;
+  const std::optional<Parcel>& incoming_;
+  Outcome& outcome_;
+  std::vector<uint8_t> to_send_;
+  std::vector<uint8_t> received_;
+  MPI_Request requests_[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  size_t next_ = 0;
+  uint64_t sent_ = 0;
+  uint64_t written_ = 0;
+};
+
+}  // namespace
+
+void transfer(const Comm& job, const std::vector<Parcel>& outgoing,
+              const std::optional<Parcel>& incoming, const Progress& progress, Outcome* outcome) {
+  std::unique_ptr<Transfer> work;
+  outcome->attempt([&] { work = std::make_unique<Transfer>(job, outgoing, incoming, outcome); });
+  if (job.first_where(!outcome->is_good()) != job.size()) return;
+  try {
+    work->run(progress);
+  } catch (const MpiFailure&) {
+    static_cast<void>(work.release());  // MPI may still be writing to it
+    throw;
+  }
+}
+
+}  // namespace sheaf::mpi
