@@ -7,6 +7,9 @@ namespace {
 constexpr size_t kChunk = 1 << 20;
 constexpr int kTag = 1;
 
+// The analyser does not know MPI_Waitany.
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
+
 // An empty message ends a parcel, early if its sender has failed.
 class Transfer {
  public:
@@ -89,5 +92,7 @@ void transfer(const Comm& job, const std::vector<Parcel>& outgoing,
     throw;
   }
 }
+
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 }  // namespace sheaf::mpi

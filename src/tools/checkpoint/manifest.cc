@@ -50,10 +50,9 @@ bool is_one_name(std::string_view name) {
 }
 
 bool is_sensible(const Entry& entry) {
-  if ((entry.mode & ~mode_bits_of(entry.kind)) != 0) return false;
-  if (entry.kind == Kind::kLink)
-    return *entry.target != '\0' && std::strlen(entry.target) <= kLongestTarget;
-  return entry.kind == Kind::kFolder || entry.kind == Kind::kFile;
+  return (entry.mode & ~mode_bits_of(entry.kind)) == 0 &&
+         (entry.kind != Kind::kLink ||
+          (*entry.target != '\0' && std::strlen(entry.target) <= kLongestTarget));
 }
 
 void overwrite(std::string* text, size_t offset, uint64_t value) {
@@ -84,7 +83,9 @@ bool Manifest::parse_entries() {
   std::vector<uint32_t> latest;  // by depth, down to the last entry
   for (stream_bytes_ = encoded_.size(); !cursor.is_at_end();) {
     Entry entry{};
-    entry.kind = static_cast<Kind>(cursor.number(1));
+    const uint64_t kind = cursor.number(1);
+    if (kind != 'd' && kind != 'f' && kind != 'l') return false;
+    entry.kind = static_cast<Kind>(kind);
     const size_t depth = cursor.number(2);
     entry.mode = cursor.number(2);
     if (entry.kind == Kind::kFile) {

@@ -62,7 +62,7 @@ struct FoundData : Found {
 
 struct Site {
   // Throws if something there cannot be opened.
-  Site(int rank, Names names);
+  Site(int rank, Names given);
 
   bool has_anything() const;
 
