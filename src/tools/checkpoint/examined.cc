@@ -2,10 +2,13 @@
 
 namespace sheaf::checkpoint {
 
-Examined::Examined(const Job& job) : job(job), sites(find_sites(job.comm, job.pattern, job.names)) {
+Examined::Examined(const Job& job) : job(job) {
+  std::string passed_over;
+  sites = find_sites(job.comm, job.pattern, job.names, &passed_over);
   const bool has_anything =
       std::any_of(sites.begin(), sites.end(), [](const Site& site) { return site.has_anything(); });
-  if (job.comm.first_where(has_anything) == job.comm.size()) {
+  const int blocked = job.comm.first_where(!passed_over.empty());
+  if (job.comm.first_where(has_anything) == job.comm.size() && blocked == job.comm.size()) {
     throw mpi::Failure(
         SHEAF_ERR_INVALID_ARG,
         "no rank finds a file or any parity; is the pattern right? For rank 0 it is " +
@@ -15,6 +18,8 @@ Examined::Examined(const Job& job) : job(job), sites(find_sites(job.comm, job.pa
   findings.size = sizeof findings;
   verdict = sheaf_mpi_survey_describe(survey.get(), &findings);
   if (verdict != SHEAF_OK) why = sheaf_mpi_last_error();
+  if (verdict != SHEAF_OK && blocked != job.comm.size())
+    why += "; on rank " + std::to_string(blocked) + ", " + job.comm.broadcast(passed_over, blocked);
   take_owners();
 }
 
@@ -74,7 +79,7 @@ void Examined::warn() const {
   job.warn_if_crowded(findings.most_on_one_node, findings.parity);
   bool has_later = false;
   for (const Site& site : sites) has_later |= run_of(site.parities.front().file) > findings.run;
-  if (job.comm.first_where(has_later) != job.comm.size() && has_any_moved()) {
+  if (job.comm.first_where(has_later) != job.comm.size()) {
     job.say(stderr, "warning: too little is left of the latest protect, so this is an earlier one");
   }
 }

@@ -54,11 +54,15 @@ void create_entry(Tree& tree, size_t index) {
 }
 
 // From the leaves up, since a folder's own mode may shut its owner out.
-void set_modes(Tree& tree, const std::vector<bool>& is_new) {
+void set_modes(Tree& tree) {
   for (size_t i = tree.size(); i-- > 0;) {
     const std::optional<struct stat> status = tree.status_of(i);
     if (!status) fail_to("examine", tree.path_of(i));
-    if (tree[i].kind == Kind::kLink || (has_mode(tree[i], *status) && !is_new[i])) continue;
+    // A file's other names may lie outside the folder.
+    const bool is_left = tree[i].kind == Kind::kFolder
+                             ? (status->st_mode & 07777) == tree[i].mode
+                             : has_mode(tree[i], *status) || status->st_nlink > 1;
+    if (is_left) continue;
     const Place place(tree, i);
     const Descriptor opened = open_to_read(place.at, place.name.c_str(), O_NOFOLLOW);
     const bool is_set =
@@ -108,7 +112,6 @@ void mend(const Path& root, const SharedManifest& manifest, const Path& rebuilt,
           const Path& aside) {
   Tree tree(root, manifest), rebuilt_files(rebuilt, manifest);
   Tree set_aside(aside, manifest, Tree::MissingFolders::kMake);
-  std::vector<bool> is_new(tree.size(), aside.empty());
   for (size_t i = 0; i < tree.size(); ++i) {
     const std::optional<struct stat> status = tree.status_of(i);
     if (!status && (i == 0 || errno != ENOENT)) fail_to("examine", tree.path_of(i));
@@ -118,9 +121,8 @@ void mend(const Path& root, const SharedManifest& manifest, const Path& rebuilt,
     if (i == 0 || (tree[i].bytes != 0 && !is_rebuilt)) throw_changed(tree.path_of(i));
     if (status) move_entry(tree, set_aside, i);
     is_rebuilt ? move_entry(rebuilt_files, tree, i) : create_entry(tree, i);
-    is_new[i] = true;
   }
-  set_modes(tree, is_new);
+  set_modes(tree);
   sync_tree(root);
 }
 

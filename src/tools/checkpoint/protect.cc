@@ -1,5 +1,8 @@
 // A job may be killed between any two steps here. No parity is replaced until every rank has its
 // successor on the disk, and until the last has been renamed, those count as parity too.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "commands.h"
 #include "examined.h"
 #include "scan.h"
@@ -21,6 +24,9 @@ class Source {
     } else if (!file_.emplace(names.data).exists()) {
       throw mpi::Failure(SHEAF_ERR_INVALID_ARG, "there is no file or folder " + quote(names.data));
     }
+    if (names.target != names.data &&
+        faccessat(AT_FDCWD, folder_of(names.target).c_str(), W_OK, AT_EACCESS) != 0)
+      fail_to("prepare for a restore, which would write in", folder_of(names.target));
     attributes_ = {file_ ? file_->permissions() : 0, modes_of_folders(names.target), !file_};
   }
 
@@ -61,10 +67,11 @@ bool holds_for_restore(const Job& job, Question question) {
   }
 }
 
-// Halfway through a move, some ranks' names hold other ranks' data.
+// Halfway through a move, some ranks' names hold other ranks' data, or stale data.
 void require_no_unfinished_move(const Job& job) {
-  const bool has_sent = is_there(numbered(job.names.target, kSentData, 1));
-  if (job.comm.first_where(has_sent) == job.comm.size()) return;
+  const bool was_stopped =
+      is_there(job.names.rebuilt_data) || is_there(numbered(job.names.target, kSentData, 1));
+  if (job.comm.first_where(was_stopped) == job.comm.size()) return;
   if (!holds_for_restore(job, [](const Examined& found) { return found.has_any_moved(); })) return;
   throw mpi::Failure(SHEAF_ERR_INVALID_ARG,
                      "a restore was stopped while it moved data between ranks; run restore first");

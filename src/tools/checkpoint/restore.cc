@@ -33,13 +33,15 @@ class Restore {
     on_own_disk([&] { mark_all_as_sent(); });
     with_notes([&] { put_in_place(); });
     with_notes([&] { tidy(); });
+    with_notes([&] { mend_blemishes(); });
     report();
   }
 
  private:
   bool is(unsigned bits) const { return found_.has(job_.comm.rank(), bits); }
-  const SharedManifest& manifest() const {
-    return folder_ ? folder_->manifest() : found_.data().manifest;
+  // nullptr for a file, whatever has lain under this rank's name.
+  SharedManifest manifest() const {
+    return folder_ ? folder_->manifest() : file_ ? nullptr : found_.data().manifest;
   }
 
   // A survivor that cannot write must not keep the others from their data.
@@ -75,11 +77,16 @@ class Restore {
                      attributes_.folders);
   }
 
-  // After a move, a folder under this rank's name may be what is left of another rank's.
+  // Without this rank's own parity beside it, a folder may be another rank's or another run's.
   bool repairs_in_place() const {
-    return attributes_.is_folder && is(SHEAF_MPI_DATA_LOST) && is_folder(names_.target) &&
-           !found_.has(found_.data().owner, SHEAF_MPI_DATA_MOVED) &&
-           (!is(kParityNotInPlace) || !found_.has_any_moved());
+    if (!attributes_.is_folder || !is(SHEAF_MPI_DATA_LOST) || !is_folder(names_.target) ||
+        found_.has(found_.data().owner, SHEAF_MPI_DATA_MOVED)) {
+      return false;
+    }
+    const FoundParity& beside = found_.home().parities.front();
+    const uint64_t run = run_of(beside.file);
+    return !is(kParityNotInPlace) || (!found_.has_any_moved() && beside.owner == kNoRank &&
+                                      (run == 0 || run == found_.findings.run));
   }
 
   void create_outputs() {
@@ -179,17 +186,31 @@ class Restore {
 
   // Every rank has its own by now.
   void tidy() {
-    for (const Site& site : found_.sites) try_to_clear([&] { discard_sent(site, &notes_); });
+    for (const Site& site : found_.sites) {
+      try_to_clear([&] { discard_sent(site, &notes_); });
+      if (&site == &found_.home() || !found_.has(site.rank, SHEAF_MPI_DATA_LOST)) continue;
+      if (!site.data.empty() && is_there(site.names.target))
+        notes_.push_back(quote(site.names.data) +
+                         " is not as it was protected, and stays on this rank's node");
+    }
     if (on_survivor_.is_good()) try_on_disk([&] { remove_if_there(names_.new_parity); });
+  }
+
+  void mend_blemishes() {
     if (!manifest()) return;
-    const bool has_blemish = !folder_ && !describe_first_blemish(names_.target, manifest()).empty();
+    const auto blemish = [&] { return describe_first_blemish(names_.target, manifest()); };
+    const bool has_blemish = (!folder_ || merges_) && !blemish().empty();
     const uint64_t parity_bytes = found_.findings.parity_bytes;
     const bool lacks_trailer =
         !is(kParityNotInPlace) && !has_trailer(found_.own_parity().file, parity_bytes, *manifest());
     needs_mending_ = has_blemish || lacks_trailer;
     on_survivor_.attempt([&] {
-      if (has_blemish) mend_own_folder({});
       if (lacks_trailer) write_trailer(names_.parity, parity_bytes, *manifest());
+      if (!has_blemish) return;
+      mend_own_folder({});
+      if (const std::string left = blemish(); !left.empty())
+        throw mpi::Failure(SHEAF_ERR_DEVICE,
+                           left + ", which stay if it is another user's or has other hard links");
     });
   }
 

@@ -16,39 +16,53 @@ void for_each_sent(const std::deque<Kind>& all, const Path& base, const char* su
   }
 }
 
+// Its list is needed for as long as that folder is, even if the parity itself is damaged.
+bool lists_a_sent_folder(const Site& site, const FoundParity& parity) {
+  return parity.manifest &&
+         std::any_of(site.data.begin(), site.data.end(), [&](const FoundData& data) {
+           return data.was_sent && data.manifest == parity.manifest;
+         });
+}
+
 // A folder that was partly removed is nobody's any more, but its parity still lists its files.
 void remove_copied(const Site& site, const FoundData& data) {
   if (data.file) {
     if (data.owner != kNoRank && data.file->is_unchanged_at(data.path)) remove_if_there(data.path);
-  } else if (data.manifest) {
-    prune(data.path, data.manifest);
-  } else {
-    for (const FoundParity& parity : site.parities) {
-      if (parity.owner != kNoRank && parity.manifest) prune(data.path, parity.manifest);
-    }
+    return;
   }
+  if (data.manifest) prune(data.path, data.manifest);
+  for (const FoundParity& parity : site.parities) {
+    if (parity.owner != kNoRank && parity.manifest && is_there(data.path))
+      prune(data.path, parity.manifest);
+  }
+}
+
+void mark(Found* one, const Path& base, const char* suffix) {
+  if (one->was_sent || one->is_in_place) return;
+  Path sent = first_free(base, suffix);
+  rename_durably(one->path, sent);
+  one->path = std::move(sent);
+  one->was_sent = true;
 }
 
 }  // namespace
 
 void mark_as_sent(const Examined& found, Site* site) {
   const bool is_home = site->rank == found.job.comm.rank();
-  const auto mark = [&](Found& one, unsigned moved, unsigned not_in_place, const Path& base,
-                        const char* suffix) {
-    // Under the name of a rank that has its own, this may be that very file, on a shared disk.
-    if (one.was_sent || one.is_in_place || !found.has(one.owner, moved) ||
-        !(is_home || found.has(site->rank, not_in_place))) {
-      return;
-    }
-    Path sent = first_free(base, suffix);
-    rename_durably(one.path, sent);
-    one.path = std::move(sent);
-    one.was_sent = true;
+  // Under the name of a rank that has its own, this may be that very file, on a shared disk.
+  const auto may_take = [&](unsigned not_in_place) {
+    return is_home || found.has(site->rank, not_in_place);
   };
-  for (FoundData& data : site->data)
-    mark(data, SHEAF_MPI_DATA_MOVED, kDataNotInPlace, site->names.target, kSentData);
-  for (FoundParity& parity : site->parities)
-    mark(parity, SHEAF_MPI_PARITY_MOVED, kParityNotInPlace, site->names.data, kSentParity);
+  for (FoundData& data : site->data) {
+    if (may_take(kDataNotInPlace) && found.has(data.owner, SHEAF_MPI_DATA_MOVED))
+      mark(&data, site->names.target, kSentData);
+  }
+  for (FoundParity& parity : site->parities) {
+    if (may_take(kParityNotInPlace) &&
+        (found.has(parity.owner, SHEAF_MPI_PARITY_MOVED) || lists_a_sent_folder(*site, parity))) {
+      mark(&parity, site->names.data, kSentParity);
+    }
+  }
 }
 
 void discard_sent(const Site& site, std::vector<std::string>* notes) {
@@ -63,7 +77,7 @@ void discard_sent(const Site& site, std::vector<std::string>* notes) {
     keep_rest(data.path, site.names.target);
   });
   for_each_sent(site.parities, site.names.data, kSentParity, [&](const FoundParity& parity) {
-    if (parity.owner != kNoRank) remove_if_there(parity.path);
+    if (parity.owner != kNoRank || lists_a_sent_folder(site, parity)) remove_if_there(parity.path);
     keep_rest(parity.path, site.names.parity);
   });
 }

@@ -30,51 +30,72 @@ uint64_t fingerprint_of(const Names& names) {
   return fields.empty() ? 0 : mpi::checksum_of(fields);
 }
 
+// Identities on one machine.
+struct Place {
+  static Place of(const Names& names) {
+    return {identity_of(names.target), identity_of(names.parity)};
+  }
+
+  uint64_t data;
+  uint64_t parity;
+};
+
 struct Sighting {
-  int64_t rank;
-  uint64_t identity;
+  int rank;
+  Place place;
 };
 
 // The names of other ranks under which this one sees something that they do not.
-std::vector<Sighting> look_around(const mpi::Comm& job, const std::string& pattern,
-                                  const Names& own) {
-  const std::vector<uint64_t> as_owners_see = job.gather(fingerprint_of(own));
+std::vector<Sighting> look_around(const mpi::Comm& job, const mpi::Comm& machine,
+                                  const std::string& pattern, const Names& own) {
+  // So many sites that other machines see alike show a shared file system, where looking is slow
+  // and nothing moves.
+  constexpr int kEnoughShared = 16;
+  struct View {
+    uint64_t fingerprint;
+    int64_t machine;
+  };
+  const std::vector<View> owners =
+      job.gather(View{fingerprint_of(own), machine.reduce(job.rank(), MPI_MIN)});
   std::vector<Sighting> sightings;
   if (!has_rank_in(pattern)) return sightings;
-  for (int rank = 0; rank < job.size(); ++rank) {
+  for (int step = 1, shared = 0;
+       step < job.size() && (shared < kEnoughShared || !sightings.empty()); ++step) {
+    const int rank = (job.rank() + step) % job.size();
     try_on_disk([&] {
       const Names names(pattern, rank);
       const uint64_t fingerprint = fingerprint_of(names);
-      if (rank != job.rank() && fingerprint != 0 && fingerprint != as_owners_see[rank])
-        sightings.push_back({rank, identity_of(names.target)});
+      if (fingerprint == 0) return;
+      if (fingerprint != owners[rank].fingerprint)
+        return sightings.push_back({rank, Place::of(names)});
+      if (owners[rank].machine != owners[job.rank()].machine) ++shared;
     });
   }
   return sightings;
 }
 
-// Those who see a site take turns by its rank. A site that is some rank's own is left to that one.
-std::vector<int> share_out(const mpi::Comm& machine, const std::vector<Sighting>& sightings,
-                           const Names& own) {
-  const std::vector<uint64_t> homes = machine.gather(identity_of(own.target));
-  std::string packed;
-  for (const Sighting& sighting : sightings) {
-    mpi::put(&packed, sighting.rank, 8);
-    mpi::put(&packed, sighting.identity, 8);
-  }
-  std::map<std::pair<int64_t, uint64_t>, std::vector<int>> seers;
+// Those who see a site take turns by its rank.
+std::vector<Sighting> share_out(const mpi::Comm& machine, const std::vector<Sighting>& sightings) {
+  const auto key_of = [](const Sighting& sighting) {
+    std::string key;
+    mpi::put(&key, sighting.place.data, 8);
+    mpi::put(&key, sighting.place.parity, 8);
+    return key;
+  };
+  std::string keys;
+  for (const Sighting& sighting : sightings) keys += key_of(sighting);
+  std::map<std::string, std::vector<int>> seers;
   for (int seer = 0; seer < machine.size(); ++seer) {
-    const std::string seen = machine.broadcast(packed, seer);
-    for (size_t at = 0; at < seen.size(); at += 16)
-      seers[{mpi::get(seen, at, 8), mpi::get(seen, at + 8, 8)}].push_back(seer);
+    const std::string seen = machine.broadcast(keys, seer);
+    for (size_t at = 0; at < seen.size(); at += sizeof(Place))
+      seers[seen.substr(at, sizeof(Place))].push_back(seer);
   }
-  std::vector<int> ranks;
-  for (const auto [rank, identity] : sightings) {
-    const std::vector<int>& all = seers[{rank, identity}];
-    if (all[rank % all.size()] == machine.rank() &&
-        std::count(homes.begin(), homes.end(), identity) == 0)
-      ranks.push_back(static_cast<int>(rank));
+  std::vector<Sighting> own;
+  for (const Sighting& sighting : sightings) {
+    const std::vector<int>& all = seers[key_of(sighting)];
+    if (all[sighting.rank % all.size()] == machine.rank()) own.push_back(sighting);
   }
-  return ranks;
+  return own;
 }
 
 }  // namespace
@@ -128,16 +149,19 @@ Site::Site(int rank, Names given) : rank(rank), names(std::move(given)) {
 
   const std::vector<Path> sent_data = find_sent(names.target, kSentData);
   std::vector<SharedManifest> manifests;
-  if (is_folder(names.target) || !sent_data.empty()) {
+  const auto read_trailers = [&](bool were_sent) {
     for (FoundParity& parity : parities) {
-      if (!(parity.manifest = read_trailer(parity.file))) continue;
+      if (parity.was_sent != were_sent || !(parity.manifest = read_trailer(parity.file))) continue;
       const auto same = std::find_if(manifests.begin(), manifests.end(), [&](const auto& other) {
         return other->encoded() == parity.manifest->encoded();
       });
       parity.manifest = same != manifests.end() ? *same : manifests.emplace_back(parity.manifest);
     }
-  }
+  };
+  if (is_folder(names.target) || !sent_data.empty()) read_trailers(false);
+  // Parity is sent after its folder. It must not claim a later one that happens to hold its files.
   data.emplace_back(names.target, false, manifests);
+  if (!sent_data.empty()) read_trailers(true);
   for (const Path& sent : sent_data) data.emplace_back(sent, true, manifests);
 }
 
@@ -147,12 +171,25 @@ bool Site::has_anything() const {
          std::any_of(parities.begin(), parities.end(), is_present);
 }
 
-std::deque<Site> find_sites(const mpi::Comm& job, const std::string& pattern, const Names& own) {
+std::deque<Site> find_sites(const mpi::Comm& job, const std::string& pattern, const Names& own,
+                            std::string* passed_over) {
   std::deque<Site> sites;
   job.together([&] { sites.emplace_back(job.rank(), own); });
-  for (const int rank : share_out(job.this_machine(), look_around(job, pattern, own), own)) {
-    // What cannot be opened under another rank's name may have nothing to do with this job.
-    mpi::Outcome().attempt([&] { sites.emplace_back(rank, Names(pattern, rank)); });
+  const mpi::Comm machine = job.this_machine();
+  const std::vector<Place> homes = machine.gather(Place::of(own));
+  const auto is_a_home = [&](const Place& place, uint64_t Place::*part) {
+    return std::any_of(homes.begin(), homes.end(),
+                       [&](const Place& home) { return home.*part == place.*part; });
+  };
+  for (const Sighting& seen : share_out(machine, look_around(job, machine, pattern, own))) {
+    // Links may lead another rank's names to what a rank of this machine answers for.
+    if (is_a_home(seen.place, &Place::parity)) continue;
+    mpi::Outcome outcome;
+    outcome.attempt([&] {
+      Site& site = sites.emplace_back(seen.rank, Names(pattern, seen.rank));
+      if (is_a_home(seen.place, &Place::data)) site.data.clear();
+    });
+    if (!outcome.is_good()) *passed_over = outcome.message();
   }
   return sites;
 }

@@ -75,7 +75,9 @@ struct Site {
 };
 
 // Collective. This rank's own site, and then other ranks' that lie on its node and not on theirs.
-// Of the ranks of a machine that see the same one, only one gets it.
-std::deque<Site> find_sites(const mpi::Comm& job, const std::string& pattern, const Names& own);
+// Of the ranks of a machine that see the same one, only one gets it. One that cannot be opened may
+// have nothing to do with this job, so that only leaves its reason in `passed_over`.
+std::deque<Site> find_sites(const mpi::Comm& job, const std::string& pattern, const Names& own,
+                            std::string* passed_over);
 
 }  // namespace sheaf::checkpoint
