@@ -8,7 +8,7 @@ pkgconfig_DATA += package/sheaf-mpi.pc
 
 lib_LTLIBRARIES += libsheaf_mpi.la
 libsheaf_mpi_la_SOURCES = \
-  src/collective/comm.h src/collective/stored_bytes.h \
+  src/collective/chunk.h src/collective/comm.h src/collective/stored_bytes.h \
   src/mpi/api.cc \
   src/mpi/arguments.h \
   src/mpi/buffer.cc src/mpi/buffer.h \

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <system_error>
 
+#include "collective/chunk.h"
+
 namespace sheaf::mpi {
 namespace {
 
@@ -73,7 +75,7 @@ Parsed Buffer::read_header() const {
 uint64_t checksum_of(const Buffer& buffer, uint64_t offset, const Progress& progress) {
   constexpr size_t kStep = 1 << 20;
   Checksum checksum;
-  std::vector<uint8_t> stage(buffer.in_place() != nullptr ? 0 : kStep);
+  Chunk stage(buffer.in_place() != nullptr ? 0 : kStep);
   while (offset < buffer.bytes()) {
     const size_t count = std::min<uint64_t>(kStep, buffer.bytes() - offset);
     if (buffer.in_place() == nullptr) buffer.read(offset, stage.data(), count);

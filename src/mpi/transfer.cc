@@ -1,6 +1,8 @@
 // A rank sends one parcel at a time, and always has a receive posted, so no ring can deadlock.
 #include "transfer.h"
 
+#include "collective/chunk.h"
+
 namespace sheaf::mpi {
 namespace {
 
@@ -70,8 +72,8 @@ class Transfer {
   const std::vector<Parcel>& outgoing_;
   const std::optional<Parcel>& incoming_;
   Outcome& outcome_;
-  std::vector<uint8_t> to_send_;
-  std::vector<uint8_t> received_;
+  Chunk to_send_;
+  Chunk received_;
   MPI_Request requests_[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   size_t next_ = 0;
   uint64_t sent_ = 0;

@@ -6,8 +6,9 @@ BEGIN {
             "src/gpu/runtime src/gpu/kernels src/gpu/engine src/executor src/api", layers)
   for (i = 1; i <= n; ++i) rank[layers[i]] = i
   # Any other folder has itself, the C API, and these. They use nothing of the library's.
-  shared["src/mpi"] = " src/collective/comm.h src/collective/stored_bytes.h src/core/struct_size.h "
-  shared["src/tools/checkpoint"] = " src/collective/comm.h src/collective/stored_bytes.h "
+  collective = " src/collective/chunk.h src/collective/comm.h src/collective/stored_bytes.h "
+  shared["src/mpi"] = collective "src/core/struct_size.h "
+  shared["src/tools/checkpoint"] = collective
   shared["src/plugins/isal"] = shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
   shared["examples/ucx_allreduce"] = " examples/program.h "
   shared["examples/custom_operator"] = " include/sheaf/kernel/custom.h "

@@ -82,7 +82,7 @@ uint64_t Tree::checksum_of_file(size_t index) {
   const Descriptor file = open_file(index);
   const uint64_t bytes = (*this)[index].bytes;
   mpi::Checksum checksum;
-  chunk_.resize(kChunk);
+  if (chunk_.empty()) chunk_ = mpi::Chunk(kChunk);
   for (uint64_t offset = 0; offset < bytes; offset += kChunk) {
     const size_t count = std::min<uint64_t>(kChunk, bytes - offset);
     if ((errno = file.read(offset, chunk_.data(), count)) != 0) fail_to("read", path_of(index));

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "collective/chunk.h"
 #include "descriptor.h"
 #include "manifest.h"
 #include "paths.h"
@@ -51,7 +52,7 @@ class Tree {
   const MissingFolders missing_;
   Descriptor open_;
   size_t open_index_ = 0;
-  std::vector<char> chunk_;
+  mpi::Chunk chunk_;
 };
 
 // Throws SHEAF_ERR_DEVICE, which a survey takes for damage.
