@@ -11,7 +11,7 @@ TESTS += test/fuzz/fuzz.test
 if HAVE_XXHASH
 check_PROGRAMS += test/manifest_fuzzer
 test_manifest_fuzzer_SOURCES = test/fuzz/manifest_fuzzer.cc src/tools/checkpoint/manifest.cc
-test_manifest_fuzzer_CPPFLAGS = $(test_cppflags) $(XXHASH_CPPFLAGS)
+test_manifest_fuzzer_CPPFLAGS = $(test_cppflags) $(XXHASH_CPPFLAGS) $(COVERAGE)
 test_manifest_fuzzer_LDADD = $(XXHASH_LIBS)
 test_manifest_fuzzer_LDFLAGS = $(test_api_fuzzer_LDFLAGS)
 TESTS += test/fuzz/manifest.test
