@@ -13,6 +13,13 @@
 #define SHEAF_HAS_CUB
 #endif
 
+#ifdef SHEAF_HAS_NCCL
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#include <nccl_device.h>
+#pragma GCC diagnostic pop
+#endif
+
 namespace sheaf::bench {
 namespace {
 
@@ -72,7 +79,7 @@ void launch_encode(const Block& block, size_t most_blocks) {
   pass.cut(block.bytes, Alignment::kMargin);
   must(vendor::launch(gpu::coding_kernel<kRows, Alignment, gpu::Writes, Tuned>,
                       grid_for(pass.columns + pass.edge, Tuned::kThreads, most_blocks),
-                      vendor::block_size(Tuned::kThreads), vendor::stream_of(block.stream), pass));
+                      Tuned::kThreads, vendor::stream_of(block.stream), pass));
 }
 
 using Launch = void (*)(const Block&, size_t most_blocks);
@@ -130,6 +137,28 @@ void launch_cub(const Block& block) {
 }
 #endif
 
+#ifdef SHEAF_HAS_NCCL
+// NCCL leaves the grid to its caller. A block gets two turns of NCCL's unrolled loop.
+constexpr unsigned kNcclThreads = 256;
+constexpr size_t kNcclBlockFloats = 2 * 16 * kNcclThreads;
+
+__global__ __launch_bounds__(kNcclThreads) void nccl_kernel(const Block block) {
+  const size_t first = blockIdx.x * kNcclBlockFloats;
+  const size_t left = block.bytes / sizeof(float) - first;
+  const size_t stride = block.stride / sizeof(float);
+  float* sources = reinterpret_cast<float*>(block.first) + first;
+  ncclLocalReduceSum(ncclCoopCta(), static_cast<int>(block.n_inputs), sources, stride,
+                     sources + block.n_inputs * stride,
+                     static_cast<int>(left < kNcclBlockFloats ? left : kNcclBlockFloats));
+}
+
+void launch_nccl(const Block& block) {
+  must(vendor::launch(nccl_kernel,
+                      grid_for(block.bytes / sizeof(float), kNcclBlockFloats, INT32_MAX),
+                      kNcclThreads, vendor::stream_of(block.stream), block));
+}
+#endif
+
 }  // namespace
 
 extern "C" SHEAF_API const std::vector<Variant>* sheaf_bench_variants() {
@@ -137,6 +166,9 @@ extern "C" SHEAF_API const std::vector<Variant>* sheaf_bench_variants() {
     std::vector<Variant> all;
 #ifdef SHEAF_HAS_CUB
     all.push_back({Variant::kPeerSum, "CUB's DeviceTransform", launch_cub});
+#endif
+#ifdef SHEAF_HAS_NCCL
+    all.push_back({Variant::kPeerSum, "NCCL's LocalReduceSum", launch_nccl});
 #endif
     add_sums<Shape<128, 8, 4, 0>, Shape<256, 6, 2, 0>, Shape<256, 4, 4, 0>, Shape<256, 2, 8, 0>,
              Shape<512, 2, 4, 0>, Shape<512, 1, 8, 0>>(&all);

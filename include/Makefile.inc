@@ -17,7 +17,8 @@ kernel_HEADERS = \
   include/sheaf/kernel/scalar.h \
   include/sheaf/kernel/task.h \
   include/sheaf/kernel/tuning.h \
-  include/sheaf/kernel/vendor.h
+  include/sheaf/kernel/vendor.h \
+  include/sheaf/kernel/warp.h
 
 vendordir = $(kerneldir)/vendor
 vendor_HEADERS = \

@@ -42,7 +42,7 @@ AC_DEFUN([SHEAF_CONCLUDE], [
 ])
 
 # SHEAF_FIND_RUNTIME(vendor, VENDOR, LIBRARIES, FUNCTION, DIRECTORIES, RPATH-FLAG)
-# Sets <VENDOR>_LIBS. The empty directory stands for the linker's own.
+# Sets <VENDOR>_LIBS, and <vendor>_needed to the sonames that those bring. The empty directory stands for the linker's own.
 AC_DEFUN([SHEAF_FIND_RUNTIME], [
   AC_MSG_CHECKING([for the $2 runtime])
   sheaf_saved_libs=$LIBS
@@ -50,7 +50,9 @@ AC_DEFUN([SHEAF_FIND_RUNTIME], [
   for sheaf_dir in $5; do
     LIBS="${sheaf_dir:+-L$sheaf_dir} $3"
     AC_LINK_IFELSE([AC_LANG_PROGRAM([extern "C" int $4();], [return $4();])],
-      [$2_LIBS="$LIBS m4_ifval([$6], [${sheaf_dir:+$6$sheaf_dir}])"; break])
+      [$2_LIBS="$LIBS m4_ifval([$6], [${sheaf_dir:+$6$sheaf_dir}])"
+       $1_needed=$($OBJDUMP -p conftest$EXEEXT | sed -n 's/^ *NEEDED *//p')
+       break])
   done
   LIBS=$sheaf_saved_libs
   AC_MSG_RESULT([${$2_LIBS:-no}])
@@ -119,6 +121,8 @@ AC_DEFUN([SHEAF_CHECK_HIP], [
     test "$hip_root" = /usr || hip_libdir=$hip_root/lib
     SHEAF_FIND_RUNTIME([hip], [HIP], [-lamdhip64], [hipMallocAsync], ["$hip_libdir" ""], [-R])
   ])
+  hip_soname=$(AS_ECHO(["$hip_needed"]) | grep amdhip64)
+  AC_DEFINE_UNQUOTED([SHEAF_HIP_SONAME], ["$hip_soname"], [The runtime that the HIP module needs.])
   AC_SUBST([HIP_ARCH_FLAGS])
   AC_SUBST([HIP_ROOT])
   AC_SUBST([HIP_TARGETS], [$hip_targets])

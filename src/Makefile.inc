@@ -14,6 +14,7 @@ core_headers = src/core/backend.h \
   src/core/engine.h \
   src/core/error.h \
   src/core/formats.h src/core/formats-inl.h \
+  src/core/hip_runtimes.h \
   src/core/range.h \
   src/core/scalar_formats.h \
   src/core/settings.h \
@@ -111,7 +112,7 @@ EXTRA_libsheaf_la_DEPENDENCIES = $(exports_map)
 
 # The GPU modules link this too.
 noinst_LTLIBRARIES += src/libbasics.la
-src_libbasics_la_SOURCES = src/core/error.cc src/core/settings.cc
+src_libbasics_la_SOURCES = src/core/error.cc src/core/hip_runtimes.cc src/core/settings.cc
 
 # One source, compiled once per layout so that the two build in parallel.
 simd_sources = src/cpu/simd_kernels.cc src/cpu/vector_conversions-inl.h src/cpu/lanes-inl.h \

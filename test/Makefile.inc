@@ -103,7 +103,8 @@ test_peers_test_LDADD = $(gtest_ldadd) $(ISAL_LIBS) $(JERASURE_LIBS)
 test_peers_test_LDFLAGS = -no-install
 
 test_simulator_test_SOURCES = test/sim/custom_test.cc test/sim/engine_test.cc \
-  test/sim/fixture.h test/sim/platform_test.cc test/sim/simulator_test.cc
+  test/sim/fixture.h test/sim/platform_test.cc test/sim/simulator_test.cc \
+  test/sim/block_test.cc test/sim/coalescing_test.cc test/sim/hazards_test.cc
 test_simulator_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS) $(sim_vendor)
 test_simulator_test_LDADD = $(gtest_ldadd) test/libsimulator.la
 test_simulator_test_LDFLAGS = -no-install
@@ -149,7 +150,7 @@ if !SANITIZED
 TESTS += test/runs/large.run test/runs/peers.run \
   test/runs/no_gfni.run test/runs/avx2_no_gfni.run test/runs/gfni_model.run \
   test/runs/stack_no_gfni.run \
-  test/runs/two_queues.run test/runs/rocm_coarse.run test/runs/rocm_refusing.run \
+  test/runs/lazy_loading.run test/runs/two_queues.run test/runs/rocm_coarse.run test/runs/rocm_refusing.run \
   test/scripts/planted_fault.test test/scripts/watchdog.test
 endif
 endif

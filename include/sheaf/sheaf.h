@@ -429,10 +429,10 @@ SHEAF_API sheaf_status_t sheaf_event_native(const sheaf_event_t* event, void** n
 SHEAF_API sheaf_status_t sheaf_event_destroy(sheaf_event_t* event);
 
 /* Later work on the stream waits until the gate is opened. So does anything that waits for the
- * whole device, such as cudaFree or a kernel's first launch. Tasks on other streams still run.
- * The first gate on a device loads Sheaf's kernels, which may wait for the device, unless a THREAD
- * or PERSISTENT executor has done that. A gate that might leave Sheaf's tasks no hardware queue,
- * as under CUDA_DEVICE_MAX_CONNECTIONS=1, is refused with SHEAF_ERR_UNSUPPORTED. */
+ * whole device, such as cudaFree. Tasks on other streams still run. The first gate on a device
+ * loads Sheaf's kernels, which may wait for the device, unless a THREAD or PERSISTENT executor has
+ * done that. A gate that might hang is refused with SHEAF_ERR_UNSUPPORTED: on CUDA, it needs
+ * CUDA_MODULE_LOADING=EAGER and at least three hardware queues. */
 SHEAF_API sheaf_status_t sheaf_gate_create(sheaf_executor_t* ex, void* stream, sheaf_gate_t** gate);
 /* SHEAF_IN_PROGRESS until the stream's earlier work is done. */
 SHEAF_API sheaf_status_t sheaf_gate_test(const sheaf_gate_t* gate);

@@ -85,6 +85,7 @@ class Stream:
 def stream():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SHEAF_CUDA_MODULE", f"{DRIVERS}/module_sim.so")
+        patch.setenv("CUDA_MODULE_LOADING", "EAGER")  # for the gate
         patch.setenv("SHEAF_HIP_MODULE", f"{DRIVERS}/none.so")
         current = Stream()
         cupy = types.SimpleNamespace(

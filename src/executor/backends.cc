@@ -9,7 +9,9 @@
 #include <cstring>
 #include <string>
 
+#include "config.h"
 #include "core/cancellation.h"
+#include "core/hip_runtimes.h"
 #include "core/settings.h"
 #include "cpu/backend.h"
 #include "executor/process.h"
@@ -44,9 +46,9 @@ const char* library_directory() {
 // A module is never unloaded: its runtime may have threads and exit handlers.
 class Module {
  public:
-  Module(const char* name, const char* variable) {
+  Module(sheaf_backend_t id, const char* variable) {
     const NoCancellation no_cancellation;
-    failure_.keep(load(name, variable));
+    failure_.keep(load(id, variable));
   }
 
   Status get(const Backend** backend) const {
@@ -56,7 +58,8 @@ class Module {
   }
 
  private:
-  Status load(const char* name, const char* variable) {
+  Status load(sheaf_backend_t id, const char* variable) {
+    const char* name = kNames[id];
     if (const char* path = read_setting(variable)) {
       const Status status = open(name, path);
       if (status == SHEAF_OK) return SHEAF_OK;
@@ -68,7 +71,9 @@ class Module {
     // Where it is installed, then where it is built.
     const std::string paths[] = {directory + "/sheaf" + file, directory + file};
     for (const std::string& path : paths) {
-      if (access(path.c_str(), F_OK) == 0) return open(name, path.c_str());
+      if (access(path.c_str(), F_OK) != 0) continue;
+      if (id == SHEAF_HIP) SHEAF_TRY(check_hip_runtime_to_load(SHEAF_HIP_SONAME));
+      return open(name, path.c_str());
     }
     return fail(SHEAF_ERR_NO_DEVICE, "the %s back end is not built: there is no %s/sheaf%s", name,
                 directory.c_str(), file.c_str());
@@ -104,7 +109,7 @@ Status find_module(const char* variable, const Backend** backend) {
     return fail(SHEAF_ERR_NO_DEVICE,
                 "the parent process used this back end, and a GPU runtime does not survive fork");
   }
-  static const Module module(kNames[kId], variable);
+  static const Module module(kId, variable);
   return module.get(backend);
 }
 

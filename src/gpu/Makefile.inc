@@ -9,6 +9,7 @@ gpu_kernel_sources = \
   src/gpu/kernels/coding.cu \
   src/gpu/kernels/gate_kernel.cu
 gpu_host_sources = \
+  src/gpu/engine/coherence.cu \
   src/gpu/engine/direct_queue.cu \
   src/gpu/engine/engine.cu \
   src/gpu/engine/gate.cu \
@@ -33,6 +34,7 @@ src/gpu/host_side.cu: $(gpu_host_sources)
 	$(AM_V_GEN)printf '#include "%s"\n' $(gpu_host_sources:src/%=%) >$@
 
 gpu_headers = \
+  src/gpu/engine/coherence.h \
   src/gpu/engine/direct_queue.h \
   src/gpu/engine/engine.h \
   src/gpu/engine/footprint.h \
@@ -54,7 +56,7 @@ gpu_headers = \
   src/gpu/kernels/sum_codes.h \
   src/gpu/kernels/sum_kernel.h \
   src/gpu/kernels/sum_memory.h \
-  src/gpu/kernels/sum_share.h \
+  src/gpu/kernels/sum_tile.h \
   src/gpu/runtime/event.h \
   src/gpu/runtime/event_ring.h \
   src/gpu/runtime/hardware_queues.h \

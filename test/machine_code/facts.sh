@@ -39,46 +39,57 @@ at_most_have() {
 none_has() { at_most_have 0 "$@"; }
 
 # add_bytes_in_flight REGISTERS-FACT SHARED-FACT REGISTER-FILE SHARED-MEMORY SHARED-OVERHEAD
-# Adds the facts KiB_at_once and KiB_during_permutes: what all the threads that fit a multiprocessor
+# Adds the facts that start with KiB: what all the threads that fit a multiprocessor
 # have in flight. Both vendors give a thread registers by eights, and hold at most 2,048 threads.
-# Two shifted loads count as one, since the second is also the next thread's first.
+# Outside the fused sum, two shifted loads count as one, since the second is also the next thread's first.
 add_bytes_in_flight() {
   awk -F '\t' -v OFS='\t' -v registers="$1" -v shared="$2" -v file="$3" -v memory="$4" -v overhead="$5" \
-    -v reduce="$(block_threads Reduce)" -v coding="$(block_threads Coding)" \
-    -v sum="$(block_threads Sum)" -v shifted_sum="$(block_threads ShiftedSum)" '
+    -v reduce="$(block_threads Reduce)" -v coding="$(block_threads Coding)" -v sum="$(block_threads Sum)" '
     function least(a, b) { return a < b ? a : b }
     { fact[$1, $2] = $3 }
     $2 == "loads_at_once" && $1 ~ /^(reduce|sum|coding)_kernel/ { kernels[$1] }
     END {
       for (k in kernels) {
-        block = k ~ /^coding/ ? coding : k ~ /^sum.*Shifted/ ? shifted_sum : k ~ /^sum/ ? sum : reduce
+        block = k ~ /^coding/ ? coding : k ~ /^sum/ ? sum : reduce
         threads = least(2048, file / (8 * int((fact[k, registers] + 7) / 8)))
         blocks = int(least(threads / block, memory / (fact[k, shared] + overhead)))
-        KiB = blocks * block * (k ~ /Shifted/ ? 8 : 16) / 1024
+        KiB = blocks * block * (k ~ /Shifted/ && k !~ /^sum/ ? 8 : 16) / 1024
+        print k, "KiB_of_64_bit_loads", KiB / 2 * fact[k, "64_bit_loads_at_once"]
+        print k, "KiB_of_32_bit_loads", KiB / 4 * fact[k, "32_bit_loads_at_once"]
         print k, "KiB_at_once", KiB * fact[k, "loads_at_once"]
         print k, "KiB_during_permutes", KiB * fact[k, "loads_during_permutes"]
       }
     }' facts >in_flight
   cat in_flight >>facts
   awk -F '\t' '$2 == "KiB_at_once" && $1 ~ /^reduce.*(Strided|ByValue)/ { print "reductions", $3 }
-    $2 == "KiB_at_once" && $1 ~ /^sum/ { print ($1 ~ /Shifted/ ? "unaligned_sums" : "sums"), $3 }
+    $2 ~ /^KiB_(at_once|of)/ && $1 ~ /^sum/ { print ($1 ~ /Shifted/ ? "unaligned_sums" : "sums"), $3 }
     $2 == "KiB_during_permutes" && $1 ~ /^coding_kernel<4/ { print "coding", $3 }' in_flight |
     sort -k 2n | awk '!seen[$1]++ { print "# the least in flight for " $1 ": " $2 " KiB" }'
 }
 
 block_threads() { sed -n "s/^using $1Shape = Shape<\([0-9]*\),.*/\1/p" "$SHEAF_SOURCE_DIR/include/sheaf/kernel/tuning.h"; }
 
-# follow_loads VENDOR-PROGRAM: reads a listing, and prints the facts of loads.awk.
-follow_loads() { awk -f "$SHEAF_SOURCE_DIR/test/machine_code/$1" | awk -f "$SHEAF_SOURCE_DIR/test/machine_code/loads.awk"; }
+# follow_loads LISTING VENDOR-PROGRAM...: prints the facts of loads.awk, for loads of 128 bits. For the
+# fused sum, it prints them again for 64 and 32 bits, with that in their names.
+follow_loads() {
+  local here=$SHEAF_SOURCE_DIR/test/machine_code programs=("${@:2}") bits
+  programs=("${programs[@]/#/-f$here/}")
+  awk -v bits=128 "${programs[@]}" "$1" | awk -f "$here/loads.awk"
+  awk '/Function : |>:$/ { is_sum = /sum_kernel/ } is_sum' "$1" >sums
+  for bits in 64 32; do
+    awk -v bits=$bits "${programs[@]}" sums | awk -f "$here/loads.awk" | sed "s/\t/\t${bits}_bit_/"
+  done
+}
 
 # A thread's loads are the same for one source or two as for four: the simulator's tests show that.
 check_bytes_in_flight() {
   check "every reduction by value has 64 KiB in flight on a multiprocessor" \
     all_have '^reduce_kernel<.*(Strided|ListedByValue)' KiB_at_once 64
   check "and one with a long list has 32" all_have ^reduce_kernel KiB_at_once 32
-  check "every fused sum has 48 KiB in flight" all_have ^sum_kernel KiB_at_once 48
-  check "for both of the wide formats" all_have '^sum_kernel<Striped' flights 2
-  check "and for each of the four widths" all_have '^sum_kernel<Blocked' flights 4
+  check "every fused sum has 64 KiB in flight" all_have ^sum_kernel KiB_at_once 64
+  check "for both of the wide formats" all_have ^sum_kernel flights 2
+  check "for those of 8 bits" all_have ^sum_kernel KiB_of_64_bit_loads 64
+  check "and for fp4" all_have ^sum_kernel KiB_of_32_bit_loads 64
   check "coding four rows has 48 KiB in flight while it multiplies" \
     all_have '^coding_kernel<4' KiB_during_permutes 48
   check "and that holds for the look-ups of six inputs" all_have '^coding_kernel<4' overlapped_permutes $((6 * 48))

@@ -2,7 +2,7 @@
 #
 # The input has a line "kernel NAME", and then one for each instruction:
 #   ADDRESS ROLE COUNTER WAITS TARGET
-# ROLE is load (of 128 bits), permute, jump (which never goes on to the next instruction) or other.
+# ROLE is load (of the width in question), permute, jump (which never goes on to the next instruction) or other.
 # COUNTER is the one that tracks a load until it is done. WAITS is a list such as 0:2,3:0, of
 # counters and how many loads may stay on each. TARGET is a branch's. What does not apply is "-".
 

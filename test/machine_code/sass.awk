@@ -1,4 +1,4 @@
-# Turns cuobjdump's listing into the input of loads.awk.
+# Turns cuobjdump's listing into the input of loads.awk, for the loads of `bits` bits.
 #
 # A load names one of six scoreboards, and an instruction waits until those in its mask are clear,
 # so a wait for one load is a wait for all that share its scoreboard. The listing has these only in
@@ -9,6 +9,8 @@ function hex(text, value, i) {
   return value + 0
 }
 
+BEGIN { load = bits == 32 ? "^LDG\\.E(\\.CONSTANT)?$" : "^LDG.*\\." bits }
+
 $1 == "Function" && $2 == ":" { print "kernel", $3 }
 
 $1 ~ /^\/\*[0-9a-f]+\*\/$/ {
@@ -16,7 +18,7 @@ $1 ~ /^\/\*[0-9a-f]+\*\/$/ {
   opcode = $2 ~ /^@/ ? $3 : $2
   # A permute with a constant selector looks nothing up. CUDA 12.0 uses one to insert a byte.
   is_lookup = opcode == "PRMT" && $0 !~ /PRMT [^,]*, [^,]*, 0x/
-  role = opcode ~ /^LDG.*\.128/ ? "load" : is_lookup ? "permute" : "other"
+  role = opcode ~ load ? "load" : is_lookup ? "permute" : "other"
   if ($0 ~ /\*\/ +(BRA 0x|EXIT|RET)/) role = "jump"
   target = "-"
   if (opcode ~ /^BRA/ && match($0, /0x[0-9a-f]+ ?;/)) {

@@ -3,39 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <thread>
 
 namespace sim {
 namespace {
-
-class Block {
- public:
-  Block() { std::memset(memory, 0xA5, sizeof memory); }
-
-  void barrier() {
-    std::unique_lock<std::mutex> lock(mutex_);
-    const size_t all_here = (arrivals_++ / kBarrierBlockThreads + 1) * kBarrierBlockThreads;
-    if (arrivals_ == all_here) arrived_.notify_all();
-    arrived_.wait(lock, [&] { return arrivals_ >= all_here; });
-  }
-
-  alignas(16) std::byte memory[48 << 10];
-
- private:
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  size_t arrivals_ = 0;
-};
-
-struct Identity {
-  unsigned block, blocks, thread, threads;
-  Block* shared;
-};
-thread_local Identity self{};
 
 std::atomic<simError_t> device_fault{simSuccess};
 std::atomic<long> calls_until_failure{-1};
@@ -47,50 +20,11 @@ std::mutex coarse_mutex;
 std::vector<Range> coarse_ranges;
 bool watchdog = false;
 
+}  // namespace
+
 bool trap(simError_t error) {
   device_fault = error;
   return false;
-}
-
-void run_with_barrier(const std::function<void()>& body, unsigned block, unsigned blocks) {
-  Block block_state;
-  const auto run_member = [&](unsigned thread) {
-    self = {block, blocks, thread, kBarrierBlockThreads, &block_state};
-    body();
-  };
-  std::vector<std::thread> others;
-  for (unsigned thread = 1; thread < kBarrierBlockThreads; ++thread)
-    others.emplace_back(run_member, thread);
-  run_member(0);
-  for (std::thread& other : others) other.join();
-}
-
-// Even and odd blocks go through their threads in opposite orders, so that a kernel which counts on
-// either order gives a wrong result.
-void run_in_turn(const std::function<void()>& body, unsigned block, unsigned blocks,
-                 unsigned threads) {
-  for (unsigned i = 0; i < threads; ++i) {
-    self = {block, blocks, block % 2 == 0 ? threads - 1 - i : i, threads, nullptr};
-    body();
-  }
-}
-
-}  // namespace
-
-size_t thread_index() { return size_t{self.block} * self.threads + self.thread; }
-size_t thread_count() { return size_t{self.blocks} * self.threads; }
-unsigned block_count() { return self.blocks; }
-unsigned block_index() { return self.block; }
-unsigned index_in_block() { return self.thread; }
-
-void block_barrier() { self.shared->barrier(); }
-std::byte* shared_memory() { return self.shared->memory; }
-
-size_t reserve_shared(size_t bytes) {
-  static std::atomic<size_t> reserved{0};
-  const size_t offset = reserved.fetch_add((bytes + 15) / 16 * 16);
-  if (offset + bytes > sizeof Block::memory) std::abort();
-  return offset;
 }
 
 void doze() { std::this_thread::yield(); }
@@ -107,19 +41,6 @@ bool may_access(const void* address, size_t bytes) {
   const auto after = furthest_end.upper_bound(first);
   return (after != furthest_end.begin() && first + bytes <= std::prev(after)->second) ||
          trap(simErrorIllegalAddress);
-}
-
-void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads) {
-  const auto run_blocks = [&](unsigned parity) {
-    for (unsigned block = parity; block < blocks; block += 2) {
-      threads == kBarrierBlockThreads ? run_with_barrier(thread, block, blocks)
-                                      : run_in_turn(thread, block, blocks, threads);
-    }
-  };
-  std::thread odd_blocks;
-  if (blocks > 1) odd_blocks = std::thread(run_blocks, 1);
-  run_blocks(0);
-  if (odd_blocks.joinable()) odd_blocks.join();
 }
 
 simError_t fault() { return device_fault; }

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "sim/runtime.h"
@@ -12,18 +11,6 @@
 namespace sim {
 
 // ---- For kernels ----
-
-size_t thread_index();
-size_t thread_count();
-unsigned block_count();
-unsigned block_index();
-unsigned index_in_block();
-
-// A block of this size has real threads, with a barrier and shared memory.
-constexpr unsigned kBarrierBlockThreads = 3;
-void block_barrier();
-size_t reserve_shared(size_t bytes);  // gives an offset, the same in every block
-std::byte* shared_memory();
 
 // Both give up the core, since only a loop that polls calls them. A tick is a nanosecond.
 uint64_t clock_ticks();
@@ -34,9 +21,8 @@ bool may_access(const void* address, size_t bytes);
 
 // ---- For the runtime ----
 
-// Two blocks run at a time. Unless it has kBarrierBlockThreads, a block's threads run in turn.
-void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads);
-
+// Faults the device, and gives false.
+bool trap(simError_t error);
 // A fault stays until `reset`, and every runtime call reports it, as on hardware.
 simError_t fault();
 
@@ -73,6 +59,11 @@ long live_resources();
 long live_streams();
 long mapped_allocations();
 bool is_loading_a_kernel();
+
+// Whether any call has needed a context on that device, since they were last forgotten.
+bool has_context(int device);
+void forget_contexts();
+long rdma_flushes();
 
 }  // namespace sim
 #pragma GCC visibility pop

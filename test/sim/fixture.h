@@ -2,16 +2,21 @@
 #pragma once
 
 #include "sim/device.h"
+#include "sim/platform.h"
 #include "support/expect.h"
 
 namespace sheaf::test {
 
 class Simulator : public testing::Test {
  protected:
+  // So that the count of a call's runtime calls does not depend on the tests before it.
+  void SetUp() override { simSetDevice(0); }
+
   void TearDown() override {
     sheaf_executor_destroy(ex_);
     simStreamSynchronize(nullptr);
     sim::reset();
+    sim::set_platform({});
     EXPECT_EQ(sim::live_resources(), 0);
   }
 
@@ -26,6 +31,15 @@ class Simulator : public testing::Test {
   }
 
   sheaf_executor_t* ex_ = nullptr;
+};
+
+// Its parameter is the lanes of a warp.
+class OnWarps : public Simulator, public testing::WithParamInterface<unsigned> {
+ protected:
+  void SetUp() override {
+    Simulator::SetUp();
+    sim::set_platform({GetParam() == 64});
+  }
 };
 
 }  // namespace sheaf::test

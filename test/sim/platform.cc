@@ -30,6 +30,11 @@ Platform platform() {
   return current;
 }
 
+bool loads_kernels_lazily() {
+  const char* setting = secure_getenv("CUDA_MODULE_LOADING");
+  return !platform().is_rocm && (setting == nullptr || std::string(setting) != "EAGER");
+}
+
 void set_platform(Platform platform) {
   const std::lock_guard<std::mutex> lock(mutex);
   current = platform;

@@ -17,7 +17,6 @@ class Platforms : public Simulator {
     for (sheaf_gate_t* gate : gates_) sheaf_gate_destroy(gate);
     *is_open_ = true;
     for (simStream_t stream : streams_) simStreamDestroy(stream);
-    sim::set_platform({});
     simGetLastError();
     Simulator::TearDown();
   }

@@ -5,11 +5,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <utility>
 
+#include "sim/block.h"
 #include "sim/device.h"
 #include "sim/platform.h"
 #include "sim/streams.h"
@@ -48,6 +50,9 @@ namespace {
 constexpr int kDevices = 2;
 
 thread_local int current_device = 0;
+thread_local bool has_current_context = false;
+std::atomic<bool> contexts[kDevices];
+std::atomic<long> flushes{0};
 thread_local simStreamCaptureMode capture_mode = simStreamCaptureModeGlobal;
 thread_local simError_t last_error = simSuccess;
 std::atomic<int> open_captures{0};
@@ -60,6 +65,7 @@ struct Context {
   std::set<SimStream*> streams;
   std::set<std::pair<int, const void*>> kernels;
   std::vector<void*> mapped;
+  std::map<const void*, std::pair<size_t, int>> allocations;  // their sizes and devices
 };
 
 // Never destroyed, so that a process may exit with work pending.
@@ -74,6 +80,15 @@ SimStream* create_stream(int device, int priority = 0) {
   context().streams.insert(stream);
   return stream;
 }
+
+struct DestroyStream {
+  void operator()(SimStream* stream) const {
+    std::unique_lock<std::mutex> lock(context().mutex);
+    context().streams.erase(stream);
+    lock.unlock();
+    delete stream;
+  }
+};
 
 void drain_all() {
   std::vector<std::shared_ptr<sim::StreamThread>> queues;
@@ -102,12 +117,18 @@ void load(const void* kernel) {
 
 SimStream& resolve(simStream_t stream) {
   static SimStream* const kDefaults[kDevices] = {create_stream(0), create_stream(1)};
-  return stream != nullptr ? *stream : *kDefaults[current_device];
+  if (stream != simStreamPerThread) return stream != nullptr ? *stream : *kDefaults[current_device];
+  thread_local std::unique_ptr<SimStream, DestroyStream> own[kDevices];
+  if (own[current_device] == nullptr) own[current_device].reset(create_stream(current_device));
+  return *own[current_device];
 }
+
+void bind_context() { has_current_context = contexts[current_device] = true; }
 
 // A planned failure passes over a call that is not counted.
 simError_t enter(bool counted = true) {
   if (torn_down) std::abort();
+  bind_context();
   while (kernels_loading > 0) std::this_thread::yield();
   if (counted) SIM_TRY(sim::next_call());
   return sim::fault();
@@ -170,10 +191,16 @@ simError_t allocate(void** memory, size_t bytes) {
     return simErrorMemoryAllocation;
   }
   ++resources;
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  context().allocations[*memory] = {bytes, current_device};
   return simSuccess;
 }
 
 void release(void* memory) {
+  {
+    const std::lock_guard<std::mutex> lock(context().mutex);
+    context().allocations.erase(memory);
+  }
   sim::make_fine(memory);
   std::free(memory);
   --resources;
@@ -188,6 +215,14 @@ long sim::live_streams() {
   return static_cast<long>(context().streams.size());
 }
 
+bool sim::has_context(int device) { return contexts[device]; }
+
+void sim::forget_contexts() {
+  for (auto& exists : contexts) exists = false;
+}
+
+long sim::rdma_flushes() { return flushes; }
+
 bool sim::is_loading_a_kernel() { return kernels_loading > 0; }
 
 long sim::mapped_allocations() {
@@ -198,6 +233,7 @@ long sim::mapped_allocations() {
 const char* simGetErrorString(simError_t error) {
   if (error == simErrorMisalignedAddress) return "misaligned address";
   if (error == simErrorIllegalAddress) return "illegal address";
+  if (error == simErrorIllegalInstruction) return "a barrier or shuffle that some threads miss";
   return error == simErrorMemoryAllocation ? "out of memory" : "simulated error";
 }
 
@@ -221,8 +257,16 @@ simError_t simGetDevice(int* device) {
 simError_t simSetDevice(int device) {
   SIM_TRY(sim::next_call());
   SIM_TRY(check_device(device));
-  current_device = device;
+  simSetContext(device);
   return simSuccess;
+}
+
+int simGetContext() { return has_current_context ? current_device : -1; }
+
+void simSetContext(int context) {
+  current_device = std::max(context, 0);
+  has_current_context = false;
+  if (context >= 0) bind_context();
 }
 
 simError_t simGetDeviceProperties(simDeviceProp* properties, int device) {
@@ -241,6 +285,7 @@ simError_t simDeviceGetAttribute(int* value, simDeviceAttr attribute, int device
 }
 
 simError_t simDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  bind_context();
   *least = sim::platform().is_rocm ? 1 : 0;
   *greatest = -1;
   return sim::next_call();
@@ -275,6 +320,24 @@ simError_t simFree(void* memory) {
   drain_all();
   release(memory);
   return enter_unsafe();
+}
+
+simError_t simFindOwner(const void* memory, int* device) {
+  SIM_TRY(enter());
+  const std::lock_guard<std::mutex> lock(context().mutex);
+  *device = -1;
+  const auto after = context().allocations.upper_bound(memory);
+  if (after == context().allocations.begin()) return simSuccess;
+  const auto& [start, allocation] = *std::prev(after);
+  if (memory < static_cast<const char*>(start) + allocation.first) *device = allocation.second;
+  return simSuccess;
+}
+
+simError_t simFlushRdmaWrites() {
+  SIM_TRY(enter());
+  if (!sim::platform().flushes_rdma_writes) return simErrorNotSupported;
+  ++flushes;
+  return simSuccess;
 }
 
 simError_t simMallocAsync(void** memory, size_t bytes, simStream_t stream) {
@@ -329,10 +392,7 @@ simError_t simStreamWaitEvent(simStream_t stream, simEvent_t event, unsigned) {
 }
 
 simError_t simStreamDestroy(simStream_t stream) {
-  std::unique_lock<std::mutex> lock(context().mutex);
-  context().streams.erase(stream);
-  lock.unlock();
-  delete stream;
+  DestroyStream()(stream);
   return enter();
 }
 
@@ -392,13 +452,15 @@ simError_t simEventQuery(simEvent_t event) {
 // ---- Graphs ----
 
 simError_t simThreadExchangeStreamCaptureMode(simStreamCaptureMode* mode) {
+  bind_context();
   std::swap(*mode, capture_mode);
   return simSuccess;
 }
 
 simError_t simStreamIsCapturing(simStream_t stream, simStreamCaptureStatus* status) {
   SIM_TRY(sim::next_call());
-  SimStream* asked = stream != nullptr ? stream : &resolve(nullptr);
+  bind_context();
+  SimStream* asked = stream != nullptr && stream != simStreamPerThread ? stream : &resolve(stream);
   const std::lock_guard<std::mutex> lock(context().mutex);
   if (context().streams.count(asked) == 0) return refuse(simErrorInvalidResourceHandle);
   *status = *asked->is_capturing ? simStreamCaptureStatusActive : simStreamCaptureStatusNone;

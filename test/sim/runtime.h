@@ -21,6 +21,7 @@ enum simError_t {
   simErrorNotSupported,
   simErrorIllegalAddress,
   simErrorMisalignedAddress,
+  simErrorIllegalInstruction,
   simErrorStreamCaptureUnsupported,
   simErrorStreamCaptureInvalidated,
   simErrorStreamCaptureImplicit,
@@ -47,6 +48,9 @@ using simEvent_t = struct SimEvent*;
 using simGraph_t = struct SimGraph*;
 using simGraphExec_t = simGraph_t;
 
+// Another stream on each thread and device.
+inline const auto simStreamPerThread = reinterpret_cast<simStream_t>(2);
+
 const char* simGetErrorString(simError_t error);
 
 // Gives and clears the error of this thread's last call that a platform's own rules refused.
@@ -55,6 +59,10 @@ simError_t simGetLastError();
 simError_t simGetDeviceCount(int* count);
 simError_t simGetDevice(int* device);
 simError_t simSetDevice(int device);
+// The device whose context is current, or -1 on a thread that has none. On CUDA, setting a device
+// makes its context, and so does any call that needs one.
+int simGetContext();
+void simSetContext(int context);
 simError_t simGetDeviceProperties(simDeviceProp* properties, int device);
 simError_t simDeviceGetAttribute(int* value, simDeviceAttr attribute, int device);
 simError_t simDeviceGetStreamPriorityRange(int* least, int* greatest);
@@ -66,6 +74,9 @@ simError_t simMalloc(void** memory, size_t bytes);
 simError_t simMallocFineGrained(void** memory, size_t bytes);
 // Waits for every stream.
 simError_t simFree(void* memory);
+// The device whose memory it is, or -1.
+simError_t simFindOwner(const void* memory, int* device);
+simError_t simFlushRdmaWrites();
 simError_t simMallocAsync(void** memory, size_t bytes, simStream_t stream);
 simError_t simFreeAsync(void* memory, simStream_t stream);
 simError_t simMemcpyAsync(void* dst, const void* src, size_t bytes, simMemcpyKind kind,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "sim/block.h"
 #include "sim/device.h"
 #include "sim/platform.h"
 #include "sim/runtime.h"
@@ -33,22 +34,48 @@ constexpr const char* kLaunchBlockingVariables[] = {"CUDA_LAUNCH_BLOCKING"};
 struct Words {
   uint32_t word[4];
 };
+struct WordPair {
+  uint32_t word[2];
+};
 
-template <class T>
-T load(const void* address) {
+template <class T, class Widened = T>
+Widened load_if(bool is_active, const void* buffer, size_t offset) {
+  const auto* address = reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(buffer) + offset);
   T value{};
-  if (sim::may_access(address, sizeof value)) std::memcpy(&value, address, sizeof value);
+  if (sim::access(sim::Direction::kLoad, is_active, address, sizeof value))
+    std::memcpy(&value, address, sizeof value);
   return value;
 }
 template <class T>
+void store_if(bool is_active, void* buffer, size_t offset, T value) {
+  auto* address = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(buffer) + offset);
+  if (sim::access(sim::Direction::kStore, is_active, address, sizeof value))
+    std::memcpy(address, &value, sizeof value);
+}
+
+template <class T>
+T load(const void* address) {
+  return load_if<T>(true, address, 0);
+}
+template <class T>
 void store(void* address, T value) {
-  if (sim::may_access(address, sizeof value)) std::memcpy(address, &value, sizeof value);
+  store_if(true, address, 0, value);
+}
+
+template <size_t N>
+void shuffle(uint32_t (&words)[N], uint32_t lane) {
+  sim::shuffle(words, N, lane);
 }
 
 template <class T>
 T pinned(T value) {
   return value;
 }
+template <class T>
+T pinned_uniform(T value) {
+  return value;
+}
+inline uint32_t unhoisted(uint32_t value) { return value; }
 
 inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t shift) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift);
@@ -82,7 +109,6 @@ inline int32_t compare_and_swap(int32_t* word, int32_t from, int32_t to) {
   return from;
 }
 
-using sim::block_barrier;
 using sim::block_count;
 using sim::block_index;
 using sim::clock_ticks;
@@ -92,7 +118,8 @@ using sim::is_coherent;
 using sim::thread_count;
 using sim::thread_index;
 
-constexpr unsigned block_size(unsigned) { return sim::kBarrierBlockThreads; }
+// The compiler may copy a call, so a barrier is known by its line.
+inline void block_barrier(int line = __builtin_LINE()) { sim::block_barrier(line); }
 
 template <class T>
 T& block_shared() {
@@ -118,6 +145,26 @@ inline void acquire(const uint64_t* word) { __atomic_load_n(word, __ATOMIC_ACQUI
 inline void store_release(uint64_t* word, uint64_t value) {
   if (sim::fault() == simSuccess) __atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
+
+using sim::RdmaOrdering;
+inline RdmaOrdering rdma_ordering(int) {
+  return sim::platform().is_rocm ? RdmaOrdering::kAllDevices : sim::platform().rdma_ordering;
+}
+inline simError_t find_owner(const void* buffer, int* device) {
+  return simFindOwner(buffer, device);
+}
+inline simError_t flush_rdma_writes() { return simFlushRdmaWrites(); }
+
+inline bool is_shared_library() { return sim::platform().is_rocm; }
+using sim::loads_kernels_lazily;
+
+using Context = int;
+inline simError_t get_context(Context* context, int* device, bool* is_bound) {
+  *context = simGetContext();
+  *is_bound = *context >= 0;
+  return simGetDevice(device);
+}
+inline void set_context(Context context) { simSetContext(context); }
 
 inline bool has_queues_by_priority() { return sim::platform().is_rocm; }
 inline bool is_mps_client(int) { return sim::platform().is_mps; }

@@ -50,7 +50,7 @@ TEST_P(OnGpu, AChildGetsNoGpu) {
   sheaf_event_t* event = nullptr;
   sheaf_gate_t* gate = nullptr;
   ASSERT_OK(sheaf_event_create(ex_, &event));
-  if (driver_->has_queues_for(2)) must(sheaf_gate_create(ex_, stream_, &gate));
+  if (driver_->allows_gates(1)) must(sheaf_gate_create(ex_, stream_, &gate));
   EXPECT_TRUE(holds_in_a_child([&] {
     const sheaf_executor_params_t chosen = params();
     sheaf_executor_t* own = nullptr;
@@ -72,7 +72,7 @@ TEST_P(OnExecutor, ExitWithWorkPostedIsClean) {
     uint8_t* base = upload(tally.image());
     for (int i = 0; i < 500; ++i) must(tally.post_next(ex_, base));
     static sheaf_gate_t* closed = nullptr;
-    if (driver_ != nullptr && driver_->has_queues_for(2))
+    if (driver_ != nullptr && driver_->allows_gates(1))
       must(sheaf_gate_create(ex_, stream_, &closed));
     if (driver_ != nullptr) must(sheaf_executor_wait_stream(ex_, stream_));
     std::exit(0);

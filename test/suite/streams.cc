@@ -114,6 +114,43 @@ TEST_P(OnGpu, AFirstLaunchBehindATicketDoesNotHang) {
   EXPECT_TRUE(actual == tally.image());
 }
 
+TEST_P(OnGpuStream, APerThreadStreamServesTheFirstThreadAlone) {
+  uint8_t* base = upload({7, 0, 0});
+  sheaf_executor_params_t chosen = params();
+  chosen.stream = driver_->per_thread_stream();
+  sheaf_executor_t* ex = nullptr;
+  ASSERT_OK(sheaf_executor_create(&chosen, &ex));
+  sheaf_ticket_t ticket = 0;
+  std::thread([&] {
+    EXPECT_OK(sheaf_copy(ex, base + 1, base, 1));
+    ticket = mark(ex);
+    EXPECT_OK(sheaf_sync(ex));
+  }).join();
+  // This thread may well get the first one's id.
+  std::thread([&] {
+    const char* cause = "per-thread stream of another thread";
+    EXPECT_INVALID(sheaf_copy(ex, base + 2, base, 1), cause);
+    EXPECT_INVALID(sheaf_mark(ex, &ticket), cause);
+    EXPECT_INVALID(sheaf_sync(ex), cause);
+    EXPECT_INVALID(sheaf_executor_wait_stream(ex, stream_), cause);
+    EXPECT_INVALID(sheaf_mem_copy(ex, base + 2, base, 1), cause);
+    EXPECT_OK(sheaf_wait(ex, ticket, -1));
+  }).join();
+  EXPECT_OK(sheaf_executor_destroy(ex));
+  EXPECT_EQ(download(), (Bytes{7, 7, 0}));
+}
+
+TEST_P(OnGpu, AThreadThatChoseNoDeviceIsLeftAsItWas) {
+  uint8_t* base = upload({7, 0});
+  std::thread([&] {
+    const bool had_context = driver_->has_context();
+    EXPECT_OK(sheaf_copy(ex_, base + 1, base, 1));
+    EXPECT_OK(Probe(ex_, stream_).wait());
+    EXPECT_EQ(download(), (Bytes{7, 7}));
+    EXPECT_EQ(driver_->has_context(), had_context);
+  }).join();
+}
+
 // As under a framework: work is queued behind the gate, and another stream waits for that work.
 TEST_P(OnGpu, AGateWorksOrIsRefused) {
   const OwnStream gated(driver_);
@@ -121,8 +158,11 @@ TEST_P(OnGpu, AGateWorksOrIsRefused) {
   uint8_t* base = upload({7, 0, 0, 0});
   sheaf_gate_t* gate = nullptr;
   const sheaf_status_t status = sheaf_gate_create(ex_, gated.handle, &gate);
-  if (!driver_->has_queues_for(2)) {
-    EXPECT_ERROR(status, SHEAF_ERR_UNSUPPORTED, "CUDA_DEVICE_MAX_CONNECTIONS must be at least 3");
+  if (!driver_->allows_gates(1)) {
+    EXPECT_ERROR(status, SHEAF_ERR_UNSUPPORTED,
+                 driver_->loads_kernels_lazily()
+                     ? "CUDA_MODULE_LOADING=EAGER"
+                     : "CUDA_DEVICE_MAX_CONNECTIONS must be at least 3");
     EXPECT_OK(Probe(ex_, gated.handle).wait());
     EXPECT_OK(sheaf_sync(ex_));
     return;

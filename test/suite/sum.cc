@@ -79,6 +79,38 @@ TEST_P(OnPlace, SumOfLongBuffersInOrder) {
   }
 }
 
+// With few narrow sources, a GPU's block loads several tiles at once, and the last may be short.
+TEST_P(OnPlace, SumOfFewLongSources) {
+  Random random = seeded_random();
+  for (const sheaf_format_t format : oracle::all_formats()) {
+    for (Random* skew : {static_cast<Random*>(nullptr), &random}) {
+      SumTrial trial(between(random, 30000, format == SHEAF_FORMAT_MXFP4 ? 150000 : 70000));
+      trial.inputs = {trial.place(format, skew != nullptr ? between(random, 1, 2) : 1, skew)};
+      trial.outputs = {trial.inputs[0].buffer(0), trial.place(SHEAF_FORMAT_MXINT8, 1, skew)};
+      trial.weights.assign(trial.inputs[0].n, 0.7F);
+      ASSERT_TRUE(agrees(trial.fill(random, 500)));
+    }
+  }
+}
+
+// A GPU's warp has 1,024 elements, and its block 8,192.
+TEST_P(OnPlace, SumInPlaceAtEverySkew) {
+  Random random = seeded_random();
+  for (const sheaf_format_t format :
+       {SHEAF_FORMAT_FLOAT32, SHEAF_FORMAT_FLOAT16, SHEAF_FORMAT_MXINT8, SHEAF_FORMAT_MXFP4}) {
+    for (size_t skew = 0; skew < 16; skew += oracle::data_bytes(format, 1)) {
+      for (const size_t count : {1, 1023, 1024, 1025, 2045, 8193}) {
+        SumTrial trial(count);
+        SumTrial::Operand buffer = trial.place(format);
+        buffer.data += skew;
+        trial.inputs = trial.outputs = {buffer};
+        trial.weights = {3};
+        ASSERT_TRUE(agrees(trial.fill(random)));
+      }
+    }
+  }
+}
+
 // The reduction is small enough to be merged or to go to a persistent kernel, and the sum is
 // neither.
 TEST_P(OnPlace, SumsAndReductionsKeepTheirOrder) {

@@ -117,6 +117,15 @@ class VendorDriver final : public Driver {
       return std::stoi(queues) > held_streams;
     return (vendor::is_mps_client(current_device()) ? 2 : 8) > held_streams;
   }
+  bool loads_kernels_lazily() const override { return vendor::loads_kernels_lazily(); }
+  void* per_thread_stream() const override { return SHEAF_GPU(StreamPerThread); }
+  bool has_context() const override {
+    vendor::Context context{};
+    int device = 0;
+    bool is_bound = false;
+    must(vendor::get_context(&context, &device, &is_bound), "get_context");
+    return is_bound;
+  }
   bool suits_persistent_kernel(const void* memory) const override {
     int forbidden = 0;
     must(vendor::forbids_persistent_kernel(&forbidden, current_device()), "DeviceGetAttribute");

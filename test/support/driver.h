@@ -30,6 +30,10 @@ class Driver {
   virtual std::function<void()> hold(void* stream) const = 0;
   // Whether that many streams can be held while yet another runs.
   virtual bool has_queues_for(int held_streams) const = 0;
+  virtual bool loads_kernels_lazily() const = 0;
+  virtual void* per_thread_stream() const = 0;
+  // Whether the calling thread has a context, as it has once it chooses a device.
+  virtual bool has_context() const = 0;
   // Whether a persistent kernel may run on this device, and take tasks on that memory.
   virtual bool suits_persistent_kernel(const void* memory) const = 0;
 
@@ -50,6 +54,10 @@ class Driver {
   // Records what `record` posts, in the strictest capture mode. The result replays it.
   virtual std::function<void()> capture(void* stream,
                                         const std::function<void()>& record) const = 0;
+
+  bool allows_gates(int streams) const {
+    return !loads_kernels_lazily() && has_queues_for(streams + 1);
+  }
 
  protected:
   ~Driver() = default;

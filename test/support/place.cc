@@ -81,7 +81,8 @@ void OnPersistent::SetUp() {
 void OnGate::SetUp() {
   OnPlace::SetUp();
   if (IsSkipped() || HasFailure()) return;
-  if (!driver_->has_queues_for(3)) GTEST_SKIP() << "with so few hardware queues, gates are refused";
+  if (!driver_->allows_gates(2))
+    GTEST_SKIP() << "with lazy loading or few hardware queues, gates are refused";
 }
 
 sheaf_executor_params_t OnPlace::params() const {

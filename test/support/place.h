@@ -74,7 +74,7 @@ class OnPersistent : public OnPlace {
  protected:
   void SetUp() override;
 };
-class OnGate : public OnPlace {  // any GPU mode, with enough hardware queues to gate two streams
+class OnGate : public OnPlace {  // any GPU mode, where two streams can be gated
  protected:
   void SetUp() override;
 };

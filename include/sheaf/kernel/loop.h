@@ -4,8 +4,8 @@
 // The bytes before and after the columns are items of one element each.
 #pragma once
 
-#include <sheaf/kernel/pack.h>
 #include <sheaf/kernel/tuning.h>
+#include <sheaf/kernel/warp.h>
 
 namespace sheaf::kernel {
 
@@ -60,8 +60,9 @@ struct Tuning : decltype(shape_of(typename R::Op{})) {
   }
 };
 
-// Neighbouring threads take neighbouring spans of a row.
-constexpr size_t kRowSpans = 32;
+// A row has a span for each lane of a warp. The lanes load and store neighbouring packs of it, and
+// trade them if a span has several.
+constexpr size_t kRowSpans = kWarpLanes;
 
 struct Split {
   size_t head;  // bytes before the first column
@@ -99,6 +100,7 @@ class Column {
   using Span = Array<Pack, Tuned::kSpanPacks>;
   using Op = typename R::Op;
   static constexpr size_t kRowBytes = kRowSpans * Tuned::kSpanBytes;
+  static constexpr size_t kStripeBytes = kWarpLanes * kPackBytes;
   static constexpr uint32_t kSlots = Tuned::kSlots;
 
  public:
@@ -144,7 +146,7 @@ class Column {
     for (uint32_t s = 0; s < kSlots; ++s) {
       SHEAF_UNROLL
       for (size_t i = 0; i < Tuned::kSpanPacks; ++i) {
-        if (s == 0 || s < left * rows) loads[s][i].fetch(addresses[s] + i * kPackBytes);
+        if (s == 0 || s < left * rows) loads[s][i].fetch(addresses[s] + i * kStripeBytes);
       }
     }
     SHEAF_UNROLL
@@ -181,7 +183,8 @@ class Column {
   }
 
   template <class Stage>
-  SHEAF_DEVICE void take(Stage stage, const Span& span) {
+  SHEAF_DEVICE void take(Stage stage, const Span& striped) {
+    const Span span = striped_to_blocked(striped);
     // Through a copy of whole words, or clang would give each byte of each slot a register.
     Array<uint32_t, Tuned::kSpanBytes / 4> words;
     SHEAF_UNROLL
@@ -197,9 +200,9 @@ class Column {
   SHEAF_DEVICE void store(uint8_t* dst) const {
     Lanes lanes;
     scalar::narrow_lanes(Conversion{}, results_, lanes.at);
-    const auto span = bit_cast<Span>(lanes);
+    const Span span = blocked_to_striped(bit_cast<Span>(lanes));
     SHEAF_UNROLL
-    for (size_t i = 0; i < Tuned::kSpanPacks; ++i) store_pack(dst + i * kPackBytes, span.at[i]);
+    for (size_t i = 0; i < Tuned::kSpanPacks; ++i) store_pack(dst + i * kStripeBytes, span.at[i]);
   }
 
   Span slots_[kSlots] = {};
@@ -214,7 +217,7 @@ SHEAF_DEVICE void fold_column(InColumns, const Fold& fold, const Sources& source
 template <class R, class Alignment, class Sources>
 SHEAF_DEVICE void fold_column(OneByOne, const Fold&, const Sources&, size_t, uint32_t) {}
 
-// The share of thread `thread` among `threads`. Any group of threads can run a task this way.
+// The share of thread `thread` among `threads`. Any group of whole warps can run a task this way.
 template <class R, class Alignment, class Sources>
 SHEAF_DEVICE void fold_share(const Fold& fold, const Sources& sources, const Split& split,
                              size_t thread, size_t threads) {
@@ -223,7 +226,7 @@ SHEAF_DEVICE void fold_share(const Fold& fold, const Sources& sources, const Spl
   size_t item = thread;
   for (; item < split.columns; item += threads) {
     const size_t lane = item % kRowSpans;
-    const size_t offset = split.head + (item - lane) * column_bytes + lane * Tuned::kSpanBytes;
+    const size_t offset = split.head + (item - lane) * column_bytes + lane * kPackBytes;
     fold_column<R, Alignment>(typename Tuned::Cut{}, fold, sources, offset, split.rows);
   }
   for (; item < split.items; item += threads) {

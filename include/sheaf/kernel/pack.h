@@ -20,6 +20,41 @@ SHEAF_DEVICE void store_pack(uint8_t* address, const Pack& pack) {
   vendor::store(address, bit_cast<vendor::Words>(pack));
 }
 
+// Chooses between values. Between array elements, clang would choose an index, and then search.
+SHEAF_DEVICE uint32_t choose(bool first, uint32_t a, uint32_t b) { return first ? a : b; }
+
+template <size_t N>
+SHEAF_DEVICE Array<uint32_t, N> choose(bool first, const Array<uint32_t, N>& a,
+                                       const Array<uint32_t, N>& b) {
+  Array<uint32_t, N> chosen;
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; ++i) chosen.at[i] = choose(first, a.at[i], b.at[i]);
+  return chosen;
+}
+
+// The N words that start `skew` bytes into `low`, and go on into `high`.
+template <size_t N>
+SHEAF_DEVICE Array<uint32_t, N> bytes_from(uint32_t skew, const Array<uint32_t, N>& low,
+                                           const Array<uint32_t, N>& high) {
+  uint32_t words[2 * N];
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; ++i) {
+    words[i] = low.at[i];
+    words[N + i] = high.at[i];
+  }
+  SHEAF_UNROLL
+  for (uint32_t step = N / 2; step != 0; step /= 2) {
+    SHEAF_UNROLL
+    for (size_t i = 0; i < N + step; ++i)
+      words[i] = choose((skew & 4 * step) != 0, words[i + step], words[i]);
+  }
+  Array<uint32_t, N> result;
+  SHEAF_UNROLL
+  for (size_t i = 0; i < N; ++i)
+    result.at[i] = vendor::funnel_shift(words[i], words[i + 1], 8 * (skew & 3));
+  return result;
+}
+
 // The alignment tags. Each is a load in flight, so that many are issued before any is needed.
 
 // Every source is aligned as the destination is.
@@ -45,25 +80,7 @@ struct Shifted {
     if (skew != 0) upper.fetch(aligned + kPackBytes);
   }
 
-  SHEAF_DEVICE Pack get() const {
-    const Pack low = lower.get();
-    const Pack high = upper.get();
-    uint32_t words[8] = {low.at[0],  low.at[1],  low.at[2],  low.at[3],
-                         high.at[0], high.at[1], high.at[2], high.at[3]};
-    SHEAF_UNROLL
-    for (int i = 0; i < 6; ++i) words[i] = choose((skew & 8) != 0, words[i + 2], words[i]);
-    SHEAF_UNROLL
-    for (int i = 0; i < 5; ++i) words[i] = choose((skew & 4) != 0, words[i + 1], words[i]);
-    Pack pack;
-    SHEAF_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      pack.at[i] = vendor::funnel_shift(words[i], words[i + 1], 8 * (skew & 3));
-    }
-    return pack;
-  }
-
-  // Chooses between values. Between array elements, clang would choose an index, and then search.
-  static SHEAF_DEVICE uint32_t choose(bool first, uint32_t a, uint32_t b) { return first ? a : b; }
+  SHEAF_DEVICE Pack get() const { return bytes_from(skew, lower.get(), upper.get()); }
 
   Aligned lower;
   Aligned upper;  // with no skew, it has no effect

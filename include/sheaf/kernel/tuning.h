@@ -21,10 +21,9 @@ struct Shape {
 using ReduceShape = Shape<256, 4, 4, 256>;
 // Each coding block makes its own tables, so a large task has fewer than a reduction would.
 using CodingShape = Shape<256, 2, 6, 32>;
-// The fused sum's loads are one float32 source, or up to eight narrower ones. Shifted loads take
-// more registers, and so fewer threads fit.
+// The fused sum's loads are one float32 source. Narrower formats fill the same registers with more
+// sources, or with more of each.
 using SumShape = Shape<256, 2, 8, 256>;
-using ShiftedSumShape = Shape<192, 2, SumShape::kLoads, 256>;
 
 // What a block of a merged or persistent launch does in one pass of the loop, with two sources.
 constexpr size_t kDispatchBlockBytes = 8 << 10;

@@ -1,5 +1,6 @@
 #include "gpu/engine/direct_queue.h"
 
+#include <atomic>
 #include <mutex>
 
 #include "gpu/engine/merger.h"
@@ -14,6 +15,8 @@ class DirectQueue final : public WorkQueue {
       : device_(device), site_(site), memory_(memory) {}
 
   Status post(Batch tasks) override {
+    SHEAF_TRY(refuse_second_runtime());
+    SHEAF_TRY(claim_stream());
     DeviceScope scope;
     SHEAF_TRY(scope.enter(device_));
     // One post may be several launches, and another thread's must not come between them.
@@ -25,6 +28,7 @@ class DirectQueue final : public WorkQueue {
   }
 
   Status mark(Ticket* ticket) override {
+    SHEAF_TRY(claim_stream());
     return with_events([&] {
       SHEAF_TRY(events_.record(site_.stream, events_.latest() + 1));
       *ticket = events_.latest();
@@ -40,11 +44,11 @@ class DirectQueue final : public WorkQueue {
   }
 
   Status sync() override {
-    return uncaptured("a wait", [&] { return drain(site_.stream); });
+    return on_stream("a wait", [&] { return drain(site_.stream); });
   }
 
   Status wait_event(std::unique_ptr<Event> event) override {
-    return uncaptured("a wait for a stream", [&] {
+    return on_stream("a wait for a stream", [&] {
       return SHEAF_RUNTIME(StreamWaitEvent, site_.stream, static_cast<NativeEvent>(event->native()),
                            0);
     });
@@ -52,6 +56,7 @@ class DirectQueue final : public WorkQueue {
 
   Status stream_wait_ticket(Ticket ticket, void* native_stream) override {
     const auto other = static_cast<NativeStream>(native_stream);
+    SHEAF_TRY(refuse_second_runtime());
     return with_events([&] {
       SHEAF_TRY(refuse_capture(other, "a ticket"));
       return events_.make_wait(other, ticket);
@@ -72,7 +77,7 @@ class DirectQueue final : public WorkQueue {
   }
 
   Status release(void* memory) override {
-    return uncaptured("sheaf_mem_free", [&] {
+    return on_stream("sheaf_mem_free", [&] {
       const Status drained = drain(site_.stream);
       const Error freed = SHEAF_GPU(Free)(memory);
       return drained != SHEAF_OK ? drained : check(freed, "Free");
@@ -80,7 +85,7 @@ class DirectQueue final : public WorkQueue {
   }
 
   Status copy(void* dst, const void* src, size_t bytes) override {
-    return uncaptured("sheaf_mem_copy", [&] {
+    return on_stream("sheaf_mem_copy", [&] {
       SHEAF_TRY(
           SHEAF_RUNTIME(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), site_.stream));
       return drain(site_.stream);
@@ -112,21 +117,35 @@ class DirectQueue final : public WorkQueue {
     });
   }
 
+  // A per-thread stream belongs to the first thread that uses it. Any may ask about a ticket.
+  Status claim_stream() {
+    const uint64_t thread = thread_of(site_.stream);
+    uint64_t owner = 0;
+    if (thread == 0 || stream_thread_.compare_exchange_strong(owner, thread) || owner == thread)
+      return SHEAF_OK;
+    return fail(
+        SHEAF_ERR_INVALID_ARG,
+        "ex is on the per-thread stream of another thread, with which this thread's work "
+        "would have no order; give each thread an executor, or share a stream that you create");
+  }
+
   template <class Action>
-  Status uncaptured(const char* what, Action action) const {
+  Status on_stream(const char* what, Action action) {
+    SHEAF_TRY(claim_stream());
     return outside_capture(device_, site_.stream, what, action);
   }
 
   template <class Action>
   Status with_events(Action action) {
     const std::lock_guard<std::mutex> lock(events_mutex_);
-    return uncaptured("a ticket", action);
+    return outside_capture(device_, site_.stream, "a ticket", action);
   }
 
   const int device_;
   const LaunchSite site_;
   const Memory memory_;
-  std::mutex posting_mutex_;        // apart, since a launch may block and a test must not
+  std::atomic<uint64_t> stream_thread_{0};  // it orders nothing
+  std::mutex posting_mutex_;                // apart, since a launch may block and a test must not
   std::unique_ptr<Merger> merger_;  // made for the first batch, since it is too large for a stack
   std::mutex events_mutex_;
   EventRing events_;

@@ -53,7 +53,7 @@ class GpuEngine final : public Engine {
       // Behind a launch, the persistent kernel would need one of its own and so gain nothing.
       const ReduceTask* small = Record::suitable(task);
       if (small != nullptr && merger_.is_empty() && events_.pending() == 0 &&
-          persistent_.suits(*small)) {
+          persistent_.admit(*small)) {
         const Status status = persistent_.post(*small, reached);
         if (status == SHEAF_OK) reached_ = reached;
         if (status == SHEAF_OK || may_defer) return status;
@@ -93,6 +93,7 @@ class GpuEngine final : public Engine {
 
   Status stream_wait_ticket(Ticket ticket, void* native_stream) override {
     const auto other = static_cast<NativeStream>(native_stream);
+    SHEAF_TRY(refuse_second_runtime());
     return outside_capture(device_, other, "a ticket", [&] {
       Status held = SHEAF_OK;
       const Status flushed = locked([&] {

@@ -113,6 +113,11 @@ Status create_gate(int device, void* native_stream, std::unique_ptr<Gate>* gate)
     return fail(SHEAF_ERR_UNSUPPORTED, "%s is set, so the launch of a gate would never return",
                 variable);
   }
+  if (vendor::loads_kernels_lazily()) {
+    return fail(SHEAF_ERR_UNSUPPORTED,
+                "CUDA loads kernels lazily, so the first launch of any kernel would wait for a "
+                "closed gate, and might hang; start the program with CUDA_MODULE_LOADING=EAGER");
+  }
   auto created = std::make_unique<GpuGate>();
   SHEAF_TRY(created->close(device, native_stream));
   *gate = std::move(created);

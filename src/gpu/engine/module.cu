@@ -18,6 +18,7 @@ const HostServices* lent_services = nullptr;
 class GpuBackend final : public Backend {
  public:
   Status device_count(int* count) const override {
+    SHEAF_TRY(refuse_second_runtime());
     int found = 0;
     const Error error = SHEAF_GPU(GetDeviceCount)(&found);
     if (error == SHEAF_GPU(Success) && found > 0) {
@@ -33,7 +34,7 @@ class GpuBackend final : public Backend {
     return fail(SHEAF_ERR_NO_DEVICE, "no %s device: %s", vendor::kName, reason);
   }
 
-  Status current_device(int* device) const override { return SHEAF_RUNTIME(GetDevice, device); }
+  Status current_device(int* device) const override { return gpu::current_device(device); }
 
   Status device_name(int device, char* name, size_t size) const override {
     vendor::DeviceProperties properties{};

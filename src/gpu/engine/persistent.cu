@@ -14,17 +14,6 @@ constexpr Duration kCheckInterval = std::chrono::microseconds(50);
 // The counts start just short of where they wrap, so that every run tests the wrap.
 constexpr uint32_t kFirstCount = UINT32_MAX - 20;
 
-// Each buffer may be an allocation of its own.
-bool is_coherent(const Task& task) {
-  return all_ranges(task, [](const Range& range) {
-    for (size_t j = 0; j < range.count; ++j) {
-      if (!vendor::is_coherent(reinterpret_cast<const void*>(range.buffer(j).start), range.bytes))
-        return false;
-    }
-    return true;
-  });
-}
-
 }  // namespace
 
 Status PersistentKernel::start(const EngineOptions& options) {
@@ -38,6 +27,7 @@ Status PersistentKernel::start(const EngineOptions& options) {
       check(vendor::forbids_persistent_kernel(&forbidden, options.device), "DeviceGetAttribute"));
   SHEAF_TRY(SHEAF_RUNTIME(DeviceGetAttribute, &kilohertz, vendor::kClockKilohertz, options.device));
   if (forbidden != 0) return SHEAF_OK;
+  SHEAF_TRY(coherence_.start(options.device));
 
   const unsigned wanted =
       options.workers != 0 ? options.workers : std::max(site_.multiprocessors / 16, 2U);
@@ -59,9 +49,10 @@ Status PersistentKernel::start(const EngineOptions& options) {
   return SHEAF_OK;
 }
 
-bool PersistentKernel::suits(const ReduceTask& task) const {
+bool PersistentKernel::admit(const ReduceTask& task) const {
   const size_t blocks = std::min<size_t>(Record::blocks_for(task), blocks_);
-  return Volume(task).read <= blocks * kernel::kMostBytesPerPersistentBlock && is_coherent(task);
+  return Volume(task).read <= blocks * kernel::kMostBytesPerPersistentBlock &&
+         coherence_.make_visible(task);
 }
 
 Status PersistentKernel::post(const ReduceTask& task, Ticket reached) {

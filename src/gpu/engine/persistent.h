@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/engine.h"
+#include "gpu/engine/coherence.h"
 #include "gpu/engine/footprint.h"
 #include "gpu/kernels/dispatch_kernels.h"
 #include "gpu/runtime/mapped.h"
@@ -16,11 +17,11 @@ class PersistentKernel {
  public:
   explicit PersistentKernel(const LaunchSite& site) : site_(site) {}
 
-  // Until this succeeds, and on a device that forbids a persistent kernel, no task suits.
+  // Until this succeeds, and on a device that forbids a persistent kernel, no task is admitted.
   Status start(const EngineOptions& options);
 
-  // The task is one that a Record can hold.
-  bool suits(const ReduceTask& task) const;
+  // Whether the task, which a Record can hold, may be posted now.
+  bool admit(const ReduceTask& task) const;
   // Gives SHEAF_IN_PROGRESS if earlier tasks are in its way.
   Status post(const ReduceTask& task, Ticket reached);
 
@@ -58,6 +59,7 @@ class PersistentKernel {
   }
 
   const LaunchSite site_;
+  Coherence coherence_;
   MappedBlock memory_;
   unsigned blocks_ = 0;
   PersistentLaunch

@@ -71,10 +71,9 @@ Status launch_pass(const LaunchSite& site, const CodingTask& task, const Pass& r
   const CodingKernel kernel = describe_pass(task, rows, &pass)
                                   ? kernel_for<kernel::Aligned>(rows.n_rows, task.writes())
                                   : kernel_for<kernel::Shifted>(rows.n_rows, task.writes());
-  // Counted in a GPU's own blocks, so that the simulator's small blocks are not thousands.
   const unsigned blocks =
       blocks_for(site, pass.stripes * (pass.columns + pass.edge), kernel::CodingShape::kThreads);
-  return site.launch(kernel, blocks, vendor::block_size(kernel::CodingShape::kThreads), pass);
+  return site.launch(kernel, blocks, kernel::CodingShape::kThreads, pass);
 }
 
 }  // namespace

@@ -232,8 +232,7 @@ template <size_t kRows, class Alignment, class Outcome, class Shape = kernel::Co
 SHEAF_KERNEL(Shape::kThreads, Shape::kActiveBlocks)
 void coding_kernel(const CodingPass pass) {
   namespace vendor = kernel::vendor;
-  for (size_t i = vendor::index_in_block(); i < pass.n_inputs * kRows;
-       i += vendor::block_size(Shape::kThreads)) {
+  for (size_t i = vendor::index_in_block(); i < pass.n_inputs * kRows; i += Shape::kThreads) {
     block_tables()[i / kRows].set(i % kRows,
                                   galois::tables_of(pass.coefficient(i % kRows, i / kRows)));
   }

@@ -7,7 +7,7 @@
 namespace sheaf::gpu {
 namespace {
 
-constexpr unsigned kThreads = vendor::block_size(256);
+constexpr unsigned kThreads = 256;
 
 // ---- The dispatcher ----
 
@@ -79,6 +79,16 @@ SHEAF_DEVICE void await_records(const PersistentLaunch& launch, const Ring& ring
   }
 }
 
+SHEAF_DEVICE void find_next_record(const PersistentLaunch& launch, Ring& ring, Cursor& cursor) {
+  if (cursor.done == cursor.posted) await_records(launch, ring, cursor);
+  cursor.leaves = cursor.done == cursor.posted;
+  cursor.slot = cursor.done % Ring::kSlots;
+  if (cursor.leaves) vendor::store_release(&ring.left, launch.epoch);
+  SHEAF_TRACED(cursor.timer.start(launch.times_records));
+}
+
+// A barrier directly follows each `if (leads)`. A compiler may join two that have none between
+// them, and on AMD the other threads then loop through the barriers without their leader.
 SHEAF_KERNEL(kThreads, 2)
 void persistent_kernel(const PersistentLaunch launch) {
   Ring& ring = launch.rings[vendor::block_index()];
@@ -88,16 +98,10 @@ void persistent_kernel(const PersistentLaunch launch) {
     cursor.born = vendor::clock_ticks();
     cursor.done = static_cast<uint32_t>(vendor::load_relaxed(&ring.done));
     cursor.posted = launch.posted[vendor::block_index()];
+    find_next_record(launch, ring, cursor);
   }
-  for (;;) {
-    if (leads) {
-      if (cursor.done == cursor.posted) await_records(launch, ring, cursor);
-      cursor.leaves = cursor.done == cursor.posted;
-      cursor.slot = cursor.done % Ring::kSlots;
-      SHEAF_TRACED(cursor.timer.start(launch.times_records));
-    }
-    vendor::block_barrier();
-    if (cursor.leaves) break;
+  vendor::block_barrier();
+  while (!cursor.leaves) {
     // The block reads the whole slot: to read its length first would cost another trip across the
     // bus.
     const auto* words = reinterpret_cast<const uint64_t*>(&ring.slots[cursor.slot]);
@@ -106,9 +110,10 @@ void persistent_kernel(const PersistentLaunch launch) {
     if (leads) {
       SHEAF_TRACED(cursor.timer.stop(launch.times_records, &ring.ticks[cursor.slot]));
       vendor::store_release(&ring.done, ++cursor.done);
+      find_next_record(launch, ring, cursor);
     }
+    vendor::block_barrier();
   }
-  if (leads) vendor::store_release(&ring.left, launch.epoch);
 }
 
 }  // namespace

@@ -1,14 +1,14 @@
 #include "gpu/kernels/sum.h"
 
+#include <algorithm>
+
 #include "gpu/kernels/sum_kernel.h"
 
 namespace sheaf::gpu {
 namespace {
 
 using kernel::Aligned;
-using kernel::Blocked;
 using kernel::Shifted;
-using kernel::Striped;
 using kernel::SumBuffer;
 using kernel::SumLaunch;
 using kernel::SumShape;
@@ -17,74 +17,79 @@ static_assert(sizeof(SumLaunch) <= kMaxParameterBytes);
 
 using SumKernel = void (*)(SumLaunch);
 
-template <class Layout, class Alignment>
+template <class Alignment>
 SumKernel kernel_for(bool is_tree) {
-  return is_tree ? kernel::sum_kernel<Layout, Alignment, kernel::Tree>
-                 : kernel::sum_kernel<Layout, Alignment, kernel::LeftToRight>;
+  return is_tree ? kernel::sum_kernel<Alignment, kernel::Tree>
+                 : kernel::sum_kernel<Alignment, kernel::LeftToRight>;
 }
 
-template <class Layout, class Alignment>
-Status launch_as(const LaunchSite& site, const SumLaunch& launch) {
-  using Shape = kernel::SumShapeFor<Alignment>;
-  const size_t blocks = std::min((launch.items + Shape::kThreads - 1) / Shape::kThreads,
-                                 site.multiprocessors * size_t{Shape::kGridBlocks});
-  return site.launch(kernel_for<Layout, Alignment>(launch.sum.is_tree),
-                     static_cast<unsigned>(blocks), Shape::kThreads, launch);
-}
+size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
-bool is_written(const SumTask& task, size_t input) {
-  for (size_t j = task.sum.n_inputs; j < task.sum.n_buffers; ++j) {
-    if (task.data(j) == task.data(input)) return true;
+bool is_aligned(const SumTask& task) {
+  for (size_t j = 0; j < task.sum.n_buffers; ++j) {
+    if (address(task.data(j)) % kernel::access_bytes(task.format(j).bits) != 0) return false;
   }
-  return false;
+  return true;
 }
 
-// Returns whether every input that is loaded in whole packs is aligned to them.
-bool plan_batches(const SumTask& task, SumLaunch* launch) {
+// No more than it takes to fill the device, since a small sum ends sooner on many blocks.
+uint32_t tiles_at_once(const LaunchSite& site, const SumTask& task, size_t tiles) {
+  const uint32_t n = task.sum.n_inputs;
+  if (!std::equal(task.formats + 1, task.formats + n, task.formats)) return 1;
+  const size_t fitting = std::max(kernel::max_batch(task.format(0).bits) / n, 1U);
+  return std::min(fitting,
+                  divide_up(tiles, site.multiprocessors * size_t{SumShape::kActiveBlocks}));
+}
+
+SumBuffer describe_buffer(const SumTask& task, size_t j, uint32_t ahead) {
+  const FormatFacts& format = task.format(j);
+  const size_t skipped = size_t{ahead} * kernel::kTileElements;
+  const float weight = task.sum.is_weighted && j < task.sum.n_sources ? task.weights[j] : 1;
+  return {task.data(j) + format.data_bytes(skipped),
+          task.scales(j) + format.scale_bytes(skipped),
+          weight,
+          task.formats[j],
+          format.bits,
+          1,
+          ahead};
+}
+
+SumLaunch describe(const SumTask& task, uint32_t tiles_at_once) {
   const FusedSum& sum = task.sum;
-  bool all_aligned = true;
-  for (size_t j = sum.n_inputs; j-- != 0;) {
-    SumBuffer& input = launch->buffers[j];
-    const bool is_aligned = address(input.data) % kernel::kPackBytes == 0;
-    if (!is_aligned && is_written(task, j)) {
-      input.batch = SumBuffer::kInPieces;
-      continue;
-    }
-    all_aligned &= is_aligned;
-    const size_t most =
-        SumShape::kLoads * kernel::kPackBytes / task.format(j).data_bytes(kernel::kThreadElements);
-    const bool has_next = j + 1 < sum.n_inputs && task.formats[j + 1] == task.formats[j];
-    input.batch = std::min<size_t>(most, 1 + (has_next ? launch->buffers[j + 1].batch : 0));
+  const uint32_t inputs = tiles_at_once * sum.n_inputs;
+  SumLaunch launch{tiles_at_once, inputs, inputs, 0, 0, sum, {}};
+  for (size_t i = inputs; i-- != 0;) {
+    SumBuffer& input = launch.buffers[i] =
+        describe_buffer(task, i % sum.n_inputs, i / sum.n_inputs);
+    if (i + 1 == inputs || launch.buffers[i + 1].format != input.format) continue;
+    input.batch =
+        std::min<uint32_t>(kernel::max_batch(input.width), 1 + launch.buffers[i + 1].batch);
   }
-  return all_aligned;
-}
-
-template <class Layout>
-Status launch_in(const LaunchSite& site, const SumTask& task) {
-  const FusedSum& sum = task.sum;
-  SumLaunch launch{Layout::items_for(sum.count), 0, sum, {}};
-  for (size_t j = 0; j < sum.n_buffers; ++j) {
-    const float weight = sum.is_weighted && j < sum.n_sources ? task.weights[j] : 1;
-    launch.buffers[j] = {task.data(j),    task.scales(j),      weight,
-                         task.formats[j], task.format(j).bits, SumBuffer::kInPieces};
-    if (j >= sum.n_inputs) launch.destination_formats |= 1U << task.formats[j];
+  for (size_t j = sum.n_inputs; j < sum.n_buffers; ++j) {
+    launch.buffers[launch.end_of_destinations++] = describe_buffer(task, j, 0);
+    launch.destination_formats |= 1U << task.formats[j];
+    launch.has_scaled_destination |= task.format(j).has_scales;
   }
-  return plan_batches(task, &launch) ? launch_as<Layout, Aligned>(site, launch)
-                                     : launch_as<Layout, Shifted>(site, launch);
+  return launch;
 }
 
 }  // namespace
 
 Status launch_task(const LaunchSite& site, const SumTask& task) {
-  const uint8_t* formats = task.formats;
-  const bool all_wide =
-      *std::max_element(formats, formats + task.sum.n_buffers) < Striped::Formats::kSize;
-  return all_wide ? launch_in<Striped>(site, task) : launch_in<Blocked>(site, task);
+  const FusedSum& sum = task.sum;
+  const size_t tiles = divide_up(sum.count, kernel::kTileElements);
+  const SumLaunch launch = describe(task, tiles_at_once(site, task, tiles));
+  const size_t blocks = std::min(divide_up(tiles, launch.tiles_at_once),
+                                 site.multiprocessors * size_t{SumShape::kGridBlocks});
+  const size_t threads = std::min<size_t>(
+      SumShape::kThreads, divide_up(sum.count, kernel::kWarpElements) * kernel::kWarpLanes);
+  return site.launch(
+      is_aligned(task) ? kernel_for<Aligned>(sum.is_tree) : kernel_for<Shifted>(sum.is_tree),
+      static_cast<unsigned>(blocks), static_cast<unsigned>(threads), launch);
 }
 
 Status preload_sum() {
-  for (const auto choose : {kernel_for<Blocked, Aligned>, kernel_for<Blocked, Shifted>,
-                            kernel_for<Striped, Aligned>, kernel_for<Striped, Shifted>}) {
+  for (const auto choose : {kernel_for<Aligned>, kernel_for<Shifted>}) {
     for (const bool is_tree : {true, false}) SHEAF_TRY(preload(choose(is_tree)));
   }
   return SHEAF_OK;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/scalar_formats.h"
-#include "gpu/kernels/sum_share.h"
+#include "gpu/kernels/sum_tile.h"
 #include "gpu/runtime/vendor/device.h"
 
 namespace sheaf::kernel {
@@ -85,39 +85,52 @@ SHEAF_DEVICE uint32_t encode_word(Float4E2M1 element, const float* values) {
 
 // ---- All of a thread's elements. Word by word, so that few values are live at once. ----
 
+// `factor` is that of the lane's own scale. This gives that of the block which has the lane's run.
+SHEAF_DEVICE float factor_of_run(Unscaled, float, uint32_t) { return 1; }
+SHEAF_DEVICE float factor_of_run(BlockScaled, float factor, uint32_t run) {
+  const uint32_t owner = (run * kWarpLanes + lane_index()) / kLanesPerScale;
+  return scalar::as_float(shuffle(scalar::as_bits(factor), owner));
+}
+
 SHEAF_DEVICE float scaled(Unscaled, float value, float) { return value; }
 SHEAF_DEVICE float scaled(BlockScaled, float value, float factor) {
   return scalar::multiply(value, factor);
 }
 
 template <class F>
-SHEAF_DEVICE void add_packs(F, const Pack* packs, uint32_t scale, float weight, Values& totals) {
+SHEAF_DEVICE void add_codes(F, const uint32_t* words, uint32_t scale, float weight,
+                            Values& totals) {
   constexpr size_t kCodes = 32 / F::kBits;
-  const float factor = scalar::as_float(scale_bits(scale));
+  const typename F::Scaling scaling{};
+  float factor = 1;
   SHEAF_UNROLL
-  for (size_t word = 0; word < kThreadElements / kCodes; ++word) {
+  for (size_t first = 0; first < kThreadElements; first += kCodes) {
+    if (first % kRunElements == 0)
+      factor = factor_of_run(scaling, scalar::as_float(scale_bits(scale)), first / kRunElements);
     float values[kCodes];
-    decode_word(typename F::Element{}, packs[word / 4].at[word % 4], values);
+    decode_word(typename F::Element{}, words[first / kCodes], values);
     SHEAF_UNROLL
-    for (size_t i = 0; i < kCodes; ++i) {
-      totals[word * kCodes + i] +=
-          scalar::multiply(scaled(typename F::Scaling{}, values[i], factor), weight);
-    }
+    for (size_t i = 0; i < kCodes; ++i)
+      totals[first + i] += scalar::multiply(scaled(scaling, values[i], factor), weight);
   }
 }
 
 template <class F>
-SHEAF_DEVICE void encode_packs(F, const Values& totals, uint32_t scale, Pack* packs) {
+SHEAF_DEVICE Codes<F::kBits> encode_totals(F, const Values& totals, uint32_t scale) {
   constexpr size_t kCodes = 32 / F::kBits;
-  const float factor = scalar::reciprocal_of_scale(scale);
+  const typename F::Scaling scaling{};
+  Codes<F::kBits> codes;
+  float factor = 1;
   SHEAF_UNROLL
-  for (size_t word = 0; word < kThreadElements / kCodes; ++word) {
+  for (size_t first = 0; first < kThreadElements; first += kCodes) {
+    if (first % kRunElements == 0)
+      factor = factor_of_run(scaling, scalar::reciprocal_of_scale(scale), first / kRunElements);
     float values[kCodes];
     SHEAF_UNROLL
-    for (size_t i = 0; i < kCodes; ++i)
-      values[i] = scaled(typename F::Scaling{}, totals[word * kCodes + i], factor);
-    packs[word / 4].at[word % 4] = encode_word(typename F::Element{}, values);
+    for (size_t i = 0; i < kCodes; ++i) values[i] = scaled(scaling, totals[first + i], factor);
+    codes.at[first / kCodes] = encode_word(typename F::Element{}, values);
   }
+  return codes;
 }
 
 }  // namespace sheaf::kernel

@@ -13,6 +13,7 @@ class GpuEvent final : public Event {
 
   Status record(void* native_stream) override {
     const auto stream = static_cast<NativeStream>(native_stream);
+    SHEAF_TRY(refuse_second_runtime());
     const Status status = outside_capture(device_, stream, "an event", [&] {
       SHEAF_TRY(SHEAF_RUNTIME(EventRecord, event_.get(), stream));
       stream_.store(stream, std::memory_order_relaxed);

@@ -13,7 +13,7 @@ constexpr size_t kSpareQueues = 2;
 
 struct Claims {
   std::mutex mutex;
-  std::map<int, std::map<NativeStream, size_t>> closed_gates;  // by device and stream
+  std::map<int, std::map<StreamKey, size_t>> closed_gates;  // by device and stream
 };
 
 // Never destroyed, since an exit handler may still destroy a gate.
@@ -62,16 +62,17 @@ Status QueueClaim::take(int device, NativeStream stream) {
   const QueueCount count = count_queues(device);
   const std::lock_guard<std::mutex> lock(claims().mutex);
   auto& gates = claims().closed_gates[device];
-  const size_t needed = gates.size() + 1 - gates.count(stream) + kSpareQueues;
+  const StreamKey key{stream, thread_of(stream)};
+  const size_t needed = gates.size() + 1 - gates.count(key) + kSpareQueues;
   if (count.queues < needed) {
     return fail(SHEAF_ERR_UNSUPPORTED,
                 "the number of hardware queues is %zu %s, so a gate might stop Sheaf's own tasks; "
                 "with %zu other streams gated, CUDA_DEVICE_MAX_CONNECTIONS must be at least %zu",
                 count.queues, count.source, needed - kSpareQueues - 1, needed);
   }
-  ++gates[stream];
+  ++gates[key];
   device_ = device;
-  stream_ = stream;
+  stream_ = key;
   return SHEAF_OK;
 }
 

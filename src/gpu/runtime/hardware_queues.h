@@ -5,12 +5,17 @@
 // would never finish, and so the gate would never be opened.
 #pragma once
 
+#include <utility>
+
 #include "gpu/runtime/runtime.h"
 
 namespace sheaf::gpu {
 
 // The priority for a stream of Sheaf's.
 Status own_priority(bool is_urgent, int* priority);
+
+// A handle, and its `thread_of`.
+using StreamKey = std::pair<NativeStream, uint64_t>;
 
 // A closed gate's permission to stop the queue of its stream.
 class QueueClaim {
@@ -27,7 +32,7 @@ class QueueClaim {
 
  private:
   int device_ = -1;
-  NativeStream stream_ = nullptr;
+  StreamKey stream_;
 };
 
 }  // namespace sheaf::gpu

@@ -1,5 +1,9 @@
 #include "gpu/runtime/runtime.h"
 
+#include <atomic>
+
+#include "core/hip_runtimes.h"
+
 namespace sheaf::gpu {
 namespace {
 
@@ -50,23 +54,51 @@ Status query(NativeEvent event) {
 }
 
 Status create_native_event(OwnedEvent* event) {
+  int device = 0;
   NativeEvent created = nullptr;
+  SHEAF_TRY(current_device(&device));
   SHEAF_TRY(SHEAF_RUNTIME(EventCreateWithFlags, &created, SHEAF_GPU(EventDisableTiming)));
-  event->reset(created);
+  *event = OwnedEvent(created, {device});
   return SHEAF_OK;
 }
 
+void DestroyEvent::operator()(NativeEvent event) const {
+  DeviceScope scope;
+  scope.enter(device);
+  static_cast<void>(SHEAF_GPU(EventDestroy)(event));
+}
+
+Status refuse_second_runtime() {
+  return vendor::is_shared_library() ? check_hip_runtimes() : SHEAF_OK;
+}
+
+// A serial number, since a thread's own id is used again after it has ended.
+uint64_t thread_of(NativeStream stream) {
+  if (stream != SHEAF_GPU(StreamPerThread)) return 0;
+  static std::atomic<uint64_t> threads{0};
+  thread_local const uint64_t serial = ++threads;
+  return serial;
+}
+
+Status current_device(int* device) {
+  vendor::Context context{};
+  bool is_bound = false;
+  return check(vendor::get_context(&context, device, &is_bound), "GetDevice");
+}
+
 Status DeviceScope::enter(int device) {
+  vendor::Context context{};
   int current = 0;
-  SHEAF_TRY(SHEAF_RUNTIME(GetDevice, &current));
-  if (current == device) return SHEAF_OK;
+  bool is_bound = false;
+  SHEAF_TRY(check(vendor::get_context(&context, &current, &is_bound), "GetDevice"));
+  if (is_bound && current == device) return SHEAF_OK;
   SHEAF_TRY(SHEAF_RUNTIME(SetDevice, device));
-  previous_ = current;
+  previous_ = context;
   return SHEAF_OK;
 }
 
 DeviceScope::~DeviceScope() {
-  if (previous_ >= 0) static_cast<void>(SHEAF_GPU(SetDevice)(previous_));
+  if (previous_) vendor::set_context(*previous_);
 }
 
 RelaxedCapture::RelaxedCapture()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/backoff.h"
 #include "core/cancellation.h"
@@ -44,7 +45,19 @@ inline void forget_error() { static_cast<void>(SHEAF_GPU(GetLastError)()); }
 // Gives SHEAF_ERR_UNSUPPORTED while `stream` is being captured, and leaves the capture valid.
 Status refuse_capture(NativeStream stream, const char* what);
 
-// Makes a device current until the end of the scope.
+// A runtime refuses another's streams, but not its default stream, and then orders nothing with it.
+// So this comes before each use of the application's streams, since a library may load one at any
+// time.
+Status refuse_second_runtime();
+
+// Tells apart the streams that a handle such as cudaStreamPerThread stands for on different
+// threads. It is 0 for any other handle.
+uint64_t thread_of(NativeStream stream);
+
+Status current_device(int* device);
+
+// Makes a device current until the end of the scope. Nearly every call of the runtime needs one: on
+// a thread that has chosen no device, it would make a context on device 0.
 class DeviceScope {
  public:
   DeviceScope() = default;
@@ -55,8 +68,8 @@ class DeviceScope {
   Status enter(int device);
 
  private:
-  const NoCancellation no_cancellation_;  // a runtime is not written to be unwound
-  int previous_ = -1;                     // set only when there is something to restore
+  const NoCancellation no_cancellation_;     // a runtime is not written to be unwound
+  std::optional<vendor::Context> previous_;  // set only when there is something to restore
 };
 
 // Lets this thread query and allocate until the end of the scope. Otherwise that would ruin a
@@ -95,10 +108,13 @@ Status outside_capture(int device, NativeStream stream, const char* what, Action
 Status query(NativeEvent event);
 
 struct DestroyEvent {
-  void operator()(NativeEvent event) const { static_cast<void>(SHEAF_GPU(EventDestroy)(event)); }
+  void operator()(NativeEvent event) const;
+
+  int device = 0;
 };
 // Destroying an event that is still pending does not wait for it, nor release what waits on it.
 using OwnedEvent = std::unique_ptr<std::remove_pointer_t<NativeEvent>, DestroyEvent>;
+// On the current device.
 Status create_native_event(OwnedEvent* event);
 
 // Waits for the stream's work, even while another stream is under capture.

@@ -54,7 +54,7 @@ void request_gpu(const std::string& vendor) {
     misused("--gpu is '" + vendor + "'; the choices are cuda, rocm");
   }
   set_variable(is("cuda") ? "SHEAF_UCC_CUDA" : "SHEAF_UCC_ROCM", "yes");
-  // Under lazy loading, any kernel's first launch would wait for a gate, and stop our launches too.
+  // A triggered collective needs a gate, which is refused under lazy loading.
   if (is("cuda")) set_default("CUDA_MODULE_LOADING", "EAGER");
 }
 
