@@ -82,6 +82,7 @@ SHEAF_OPTIONAL_LIBRARY([xxhash], [XXHASH], [xxhash.h], [XXH3_64bits("", 0) == 0]
   [the checksums of libsheaf_mpi and examples/shard_files], [libxxhash-dev])
 SHEAF_OPTIONAL_LIBRARY([ucx], [UCX], [ucp/api/ucp.h], [ucp_get_version_string() == 0],
   [-lucp -lucs], [], [examples/ucx_allreduce], [libucx-dev])
+SHEAF_CHECK_NCCL
 SHEAF_CHECK_UCC
 SHEAF_CHECK_MPI
 parity_summary=yes
@@ -89,6 +90,7 @@ AS_IF([test -n "$mpi_lacks"], [parity_summary="no: it needs MPI"],
   [test -z "$XXHASH_LIBS"], [parity_summary=$xxhash_summary
    test "$with_mpi" = auto || AC_MSG_ERROR([--with-mpi was given, and libsheaf_mpi needs xxHash too (libxxhash-dev)])])
 AM_CONDITIONAL([BUILDS_MPI], [test "$parity_summary" = yes])
+AC_ARG_VAR([KIT_PYTHON], [a Python with the packages of python/environment.yml, whose tools the kit takes along])
 AM_CONDITIONAL([BUILDS_KIT],
   [test "$gtest_summary" = yes && test "$benchmark_summary" = yes && test -z "$SANITIZE"])
 
@@ -112,6 +114,7 @@ Sheaf $PACKAGE_VERSION will build:
   libsheaf_mpi      $parity_summary
   ucx_allreduce     $ucx_summary
   ISA-L as a peer   $isal_summary
+  NCCL, too         $nccl_summary
   Jerasure, too     $jerasure_summary
   shard_files       $xxhash_summary
   Sanitizers        $enable_sanitizers

@@ -74,6 +74,7 @@ endif
 
 CLEANFILES += bench/*.lo bench/.libs/*.o
 bench/variants.cuda.lo bench/variants.hip.lo bench/variants.sim.lo: bench/variants.h
+bench/variants.cuda.lo: gpu_flags += $(NCCL_FLAGS)
 
 EXTRA_DIST += bench/collectives bench/open_mpi bench/open_mpi_calls.c bench/pyeclib bench/report bench/variants.cu
 if HAVE_UCC

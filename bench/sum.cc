@@ -184,8 +184,9 @@ void race_sum_and_copy(benchmark::State& state, Rig& rig, const SumShape& shape)
   state.counters["B/s"] = static_cast<double>(operands.bytes_moved()) / race.seconds(0);
   state.counters["share_of_copy"] = race.speed_ratio(0, 1);
   const bool has_blocks = std::max(shape.from, shape.to) >= SHEAF_FORMAT_MXFP8_E4M3;
-  record_ratio(std::string(rig.name()) + ": sheaf_sum of " + (has_blocks ? "block" : "plain") +
-                   " formats over a copy",
+  const char* job = has_blocks ? "sheaf_sum of block formats" : "sheaf_sum of plain formats";
+  if (shape.n_sources == 1) job = shape.to > shape.from ? "a lone encode" : "a lone decode";
+  record_ratio(std::string(rig.name()) + ": " + job + " over a copy",
                shape.formats() + "/" + shape.size(), race.speed_ratio(0, 1));
 }
 
@@ -196,6 +197,7 @@ void register_sum(Rig& rig) {
     register_race(group + rig.name() + "/" + shape.formats() + "/" + shape.size(),
                   [=, &rig](benchmark::State& state) { race(state, rig, shape); });
   };
+  const size_t long_count = size_t{rig.is_gpu() ? 128U : 32U} << 20;
   constexpr sheaf_format_t kBFloat16 = SHEAF_FORMAT_BFLOAT16;
   constexpr sheaf_format_t kMxFp8 = SHEAF_FORMAT_MXFP8_E4M3;
   for (const auto& [from, to] : {std::pair{kBFloat16, kBFloat16},
@@ -209,13 +211,16 @@ void register_sum(Rig& rig) {
     }
     for (const uint32_t n_sources : {2, 80}) add("sum/", {from, to, n_sources, 16 << 20}, race_sum);
     for (const uint32_t n_sources : {2, 8})
-      add("sum_copy/", {from, to, n_sources, size_t{rig.is_gpu() ? 128U : 32U} << 20},
-          race_sum_and_copy);
+      add("sum_copy/", {from, to, n_sources, long_count}, race_sum_and_copy);
   }
   // What comes before and after a quantised exchange.
-  for (const auto& [from, to] :
-       {std::pair{SHEAF_FORMAT_FLOAT32, kMxFp8}, {kMxFp8, SHEAF_FORMAT_FLOAT32}})
-    add("sum_copy/", {from, to, 1, size_t{rig.is_gpu() ? 128U : 32U} << 20}, race_sum_and_copy);
+  for (const sheaf_format_t plain : {SHEAF_FORMAT_FLOAT32, kBFloat16}) {
+    for (const sheaf_format_t block :
+         {kMxFp8, SHEAF_FORMAT_MXFP8_E5M2, SHEAF_FORMAT_MXFP4, SHEAF_FORMAT_MXINT8}) {
+      add("sum_copy/", {plain, block, 1, long_count}, race_sum_and_copy);
+      add("sum_copy/", {block, plain, 1, long_count}, race_sum_and_copy);
+    }
+  }
 }
 
 }  // namespace sheaf::bench

@@ -1,4 +1,4 @@
-// On a GPU: the shipped kernels against CUB, and against themselves in other shapes.
+// On a GPU: the shipped kernels against CUB and NCCL, and against themselves in other shapes.
 #include <memory>
 
 #include "race.h"
@@ -56,7 +56,7 @@ void race_encode(benchmark::State& state, Rig& rig, size_t len, size_t gap,
 void register_variant(Rig& rig, const Variant& variant, size_t bytes) {
   const auto add = [&](const std::string& cell, size_t gap, auto race, auto size) {
     register_race(
-        std::string(variant.kind == Variant::kPeerSum ? "cub/" : "sweep/") + rig.name() + "/" +
+        std::string(variant.kind == Variant::kPeerSum ? "peers/" : "sweep/") + rig.name() + "/" +
             cell + "/" + variant.name + (gap != 0 ? "/unaligned" : ""),
         [=, &rig, &variant](benchmark::State& state) { race(state, rig, size, gap, variant); });
   };

@@ -65,3 +65,19 @@ AC_DEFUN([SHEAF_OPTIONAL_LIBRARY], [
   AC_SUBST([$2_LIBS])
   AM_CONDITIONAL([HAVE_$2], [test -n "$$2_LIBS"])
 ])
+
+# The headers of NCCL's device API, as a peer in the benchmarks. Sets NCCL_FLAGS and nccl_summary.
+AC_DEFUN([SHEAF_CHECK_NCCL], [
+  AC_ARG_WITH([nccl],
+    [AS_HELP_STRING([--with-nccl@<:@=PREFIX@:>@], [benchmark against this NCCL, 2.29.7 or later @<:@if found@:>@])],
+    [], [with_nccl=auto])
+  AS_CASE([$with_nccl], [no], [sheaf_prefix=], [yes|auto], [sheaf_prefix=/usr], [sheaf_prefix=$(readlink -f "$with_nccl")])
+  nccl_summary="no: give --with-nccl=PREFIX"
+  AS_IF([test -n "$sheaf_prefix" && test -f "$sheaf_prefix/include/nccl_device/reduce_copy.h"],
+    [NCCL_FLAGS="-DSHEAF_HAS_NCCL --extended-lambda" nccl_summary="yes, $sheaf_prefix"
+     dnl Not -isystem, which would come after any older copy in the toolkit.
+     test "$sheaf_prefix" = /usr || NCCL_FLAGS="$NCCL_FLAGS -I$sheaf_prefix/include"],
+    [test "$with_nccl" != auto && test "$with_nccl" != no],
+    [AC_MSG_ERROR([--with-nccl was given, but nccl_device/reduce_copy.h was not found; it came with NCCL 2.29.7])])
+  AC_SUBST([NCCL_FLAGS])
+])

@@ -11,15 +11,17 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["torch", "torch._dynamo", "sheaf.torch", "sklearn.datasets"])
 
 
-def _run_rank(folder, rank, ranks, timeout, body, arguments):
+def _run_rank(folder, rank, ranks, backend, timeout, body, arguments):
     import torch
     import torch.distributed as dist
 
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
     try:
+        if backend == "nccl":
+            torch.cuda.set_device(rank)
         dist.init_process_group(
-            "gloo",
+            backend,
             init_method=f"file://{folder}/store",
             rank=rank,
             world_size=ranks,
@@ -33,12 +35,13 @@ def _run_rank(folder, rank, ranks, timeout, body, arguments):
 
 @pytest.fixture
 def job(tmp_path_factory):
-    """Runs body(rank, ranks, *arguments) under Gloo. A rank that died has the result "died"."""
+    """Runs body(rank, ranks, *arguments) in a job. A rank that died has the result "died"."""
 
-    def run(ranks, body, *arguments, timeout=120):
+    def run(ranks, body, *arguments, backend="gloo", timeout=120):
         folder = tmp_path_factory.mktemp("job")
+        settings = ranks, backend, timeout, body, arguments
         processes = [
-            _context.Process(target=_run_rank, args=(folder, rank, ranks, timeout, body, arguments))
+            _context.Process(target=_run_rank, args=(folder, rank, *settings))
             for rank in range(ranks)
         ]
         try:
