@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c99 -pedantic $(WARNINGS) $(SANITIZE) -pthread
 AM_CXXFLAGS = -std=c++17 $(WARNINGS) $(SANITIZE) -pthread -ffp-contract=off -fvisibility=hidden \
   -fvisibility-inlines-hidden
 
-dist_doc_DATA = LICENSE README.md
+dist_doc_DATA = CHANGELOG.md LICENSE README.md
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
