@@ -6,9 +6,10 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SHEAF REQUIRED IMPORTED_TARGET sheaf>=0.2)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/array.cc native/coding.cc native/errors.cc native/module.cc native/reduce.cc
-  native/site.cc native/sum.cc)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sheaf
+  native/arguments.cc native/array.cc native/coding.cc native/errors.cc native/formats.cc
+  native/framework.cc native/module.cc native/partial_sums.cc native/reduce.cc native/shutdown.cc
+  native/site.cc native/sum.cc native/tensor.cc)
 target_link_libraries(_core PRIVATE PkgConfig::SHEAF)
 target_compile_options(_core PRIVATE -Wall -Wextra)
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
-#include <unordered_map>
+
+#include "tensor.h"
 
 namespace sheaf::python {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 using Code = nb::dlpack::dtype_code;
 
 constexpr int kNone = -1;
+// DLPack's code for elements that are not numbers. They can still be shards.
+constexpr uint8_t kOpaque = 3;
 
 struct Element {
   const char* name;
@@ -54,57 +57,23 @@ const Element* find_element(nb::dlpack::dtype type) {
   return found != std::end(kElements) ? found : nullptr;
 }
 
-nb::dlpack::dtype type_named(const Label& label, const std::string& name) {
-  for (const Element& element : kElements) {
-    if (name == element.name) return dlpack_type(element);
-  }
-  refuse_type(label.text() + " has dtype " + name + ", which Sheaf does not know");
+const Element* find_element(std::string_view name) {
+  const auto* found = std::find_if(std::begin(kElements), std::end(kElements),
+                                   [name](const Element& each) { return name == each.name; });
+  return found != std::end(kElements) ? found : nullptr;
 }
 
-// DLPack's DLPackExchangeAPI, of major version 1.
-struct ExchangeTable {
-  uint32_t major_version;
-  uint32_t minor_version;
-  const void* earlier_table;
-  const void* other_functions[3];
-  decltype(Framework::describe) describe;
-};
-
-decltype(Framework::describe) describe_in(nb::handle capsule) {
-  if (capsule.is_none()) return nullptr;
-  const auto* table = static_cast<const ExchangeTable*>(
-      nb::borrow<nb::capsule>(capsule).data("dlpack_exchange_api"));
-  return table->major_version == 1 ? table->describe : nullptr;
-}
-
-// The GIL guards the table. It and its references last as long as the process.
-const Framework& framework_of(nb::handle object) {
-  static auto& known = *new std::unordered_map<PyObject*, Framework>;
-  const nb::handle type = object.type();
-  if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
-  const nb::object made = nb::module_::import_("sheaf._frameworks").attr("framework_of")(type);
-  const auto method = [&](const char* name) { return nb::getattr(made, name).release(); };
-  const Framework framework{method("prepare"), method("export"), method("empty"), method("stream"),
-                            describe_in(nb::getattr(made, "exchange_table"))};
-  return known.emplace(type.inc_ref().ptr(), framework).first->second;
-}
-
-// Returns what one of a framework's methods does, and names the array in its BufferError.
-nb::object ask(nb::handle method, nb::handle object, const Label& label, Access access) {
+// Returns what one of a framework's methods does, and names the array in its error.
+template <class... Arguments>
+nb::object ask(const Label& label, nb::handle method, const Arguments&... arguments) {
   try {
-    return method(object, access == Access::kWrite);
+    return method(arguments...);
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_BufferError)) throw;
-    refuse(label.text() + " cannot be used: " + nb::str(error.value()).c_str());
+    refuse_array(label, error);
   }
 }
 
 }  // namespace
-
-std::string Label::text() const {
-  return argument + (index >= 0 ? "[" + std::to_string(index) + "]" : "") +
-         (field != nullptr ? std::string(".") + field : "");
-}
 
 size_t Shape::count() const {
   size_t count = 1;
@@ -114,6 +83,14 @@ size_t Shape::count() const {
 
 bool Shape::operator!=(const Shape& other) const {
   return !std::equal(extents, extents + axes, other.extents, other.extents + other.axes);
+}
+
+bool Shape::equals(const nb::tuple& other) const {
+  if (other.size() != axes) return false;
+  for (size_t axis = 0; axis < axes; ++axis) {
+    if (nb::cast<int64_t>(other[axis]) != extents[axis]) return false;
+  }
+  return true;
 }
 
 nb::tuple Shape::tuple() const {
@@ -127,87 +104,164 @@ std::string Shape::text() const { return nb::repr(tuple()).c_str(); }
 
 Array::Array(nb::handle object, Label label, Access access, Form form)
     : object_(nb::borrow(object)),
+      owner_(object_),
       label_(label),
       framework_(&framework_of(object)),
       is_stack_(form == Form::kStack) {
-  framework_->describe != nullptr
-      ? describe(access)
-      : import(ask(framework_->export_array, object, label, access), access);
-  check_layout();
+  while (framework_->unwrap) unwrap();
+  framework_->is_torch ? import_tensor(access) : import(access);
+  if (form != Form::kStrided) check_layout();
 }
 
-void Array::describe(Access access) {
-  if (access != Access::kFill) ask(framework_->prepare, object_, label_, access);
-  if (framework_->describe(object_.ptr(), &tensor_) == 0) return;
-  const nb::python_error error;
-  refuse(label_.text() +
-         " cannot be used: it is no dense tensor: " + nb::str(error.value()).c_str());
+void Array::unwrap() {
+  nb::object inner = ask(label_, framework_->unwrap, owner_);
+  check_no_autograd(owner_, label_);
+  owner_ = std::move(inner);
+  framework_ = &framework_of(owner_);
 }
 
-void Array::import(nb::handle exported, Access access) {
-  // For a type that DLPack cannot carry, the framework gives integers and the type's name.
-  const bool is_named = PyTuple_CheckExact(exported.ptr()) && !is_list(object_);
-  const nb::object carrier = is_named ? nb::object(exported[0]) : nb::borrow(exported);
-  if (nb::ndarray<> writable; access == Access::kWrite && nb::try_cast(carrier, writable, false)) {
-    imported_ = nb::ndarray<nb::ro>(writable);
-  } else if (object_.is_none() || !nb::try_cast(carrier, imported_, false)) {
-    refuse_type(label_.text() + " is of type " + nb::inst_name(object_).c_str() +
-                "; it must be an array of numbers, with DLPack or the buffer protocol");
-  } else if (access == Access::kWrite) {
-    refuse(label_.text() + " is read-only");
+void Array::import_tensor(Access access) {
+  if (framework_->describe == nullptr) {
+    import(access);
+  } else if (framework_->describe(owner_.ptr(), &tensor_) != 0) {
+    PyErr_Clear();
+    refuse_tensor(owner_, label_);
   }
-  tensor_ = {const_cast<void*>(imported_.data()),
-             {imported_.device_type(), imported_.device_id()},
-             static_cast<int32_t>(imported_.ndim()),
-             is_named ? type_named(label_, nb::str(exported[1]).c_str()) : imported_.dtype(),
-             const_cast<int64_t*>(imported_.shape_ptr()),
-             const_cast<int64_t*>(imported_.stride_ptr())};
+  if (access == Access::kFill) return;
+  check_storage(owner_, tensor_, label_);
+  check_no_autograd(owner_, label_);
+  if (has_sub_byte_integers(owner_, tensor_.dtype)) tensor_.dtype.code = kOpaque;
+  if (access == Access::kWrite) mark_written(owner_);
+}
+
+void Array::import(Access access) {
+  const nb::object exported =
+      ask(label_, framework_->export_array, owner_, access == Access::kWrite);
+  // For a type that DLPack cannot carry, the framework gives integers and the type's name.
+  if (PyTuple_CheckExact(exported.ptr()) && try_import(nb::object(exported[0]), access)) {
+    const Element* known = find_element(nb::str(exported[1]).c_str());
+    tensor_.dtype =
+        known != nullptr ? dlpack_type(*known) : nb::dlpack::dtype{kOpaque, tensor_.dtype.bits, 1};
+    return;
+  }
+  if (try_import(exported, access)) return;
+  const nb::object bytes = ask(label_, framework_->export_bytes, owner_);
+  if (bytes.is_none() || !try_import(nb::object(bytes[0]), access)) {
+    const std::string dtype = nb::hasattr(object_, "dtype") ? " and dtype " + element_name() : "";
+    refuse_type(label_.text() + " is of type " + nb::inst_name(object_).c_str() + dtype +
+                "; it must be an array of numbers, with DLPack or the buffer protocol");
+  }
+  tensor_.dtype.code = kOpaque;
+  dtype_of_bytes_ = bytes[1];
+}
+
+bool Array::try_import(nb::handle exported, Access access) {
+  if (exported.is_none()) return false;
+  if (nb::ndarray<> writable; access == Access::kWrite && nb::try_cast(exported, writable, false)) {
+    imported_ = nb::ndarray<nb::ro>(writable);
+  } else if (!nb::try_cast(exported, imported_, false)) {
+    return false;
+  } else if (access == Access::kWrite) {
+    refuse(label_.text() + " is read-only; give a writable array");
+  }
+  tensor_ = {
+      const_cast<void*>(imported_.data()),         {imported_.device_type(), imported_.device_id()},
+      static_cast<int32_t>(imported_.ndim()),      imported_.dtype(),
+      const_cast<int64_t*>(imported_.shape_ptr()), const_cast<int64_t*>(imported_.stride_ptr())};
+  return true;
 }
 
 void Array::check_layout() const {
   const Shape whole = whole_shape();
-  if (is_stack_ && (whole.axes == 0 || whole.extents[0] == 0)) {
-    refuse(label_.text() + " has shape " + whole.text() +
+  const Shape given{whole.extents, whole.axes - (dtype_of_bytes_ ? 1 : 0)};
+  if (is_stack_ && (given.axes == 0 || given.extents[0] == 0)) {
+    refuse(label_.text() + " has shape " + given.text() +
            "; a stack needs a first axis that is not empty");
   }
   if (tensor_.dtype.bits * tensor_.dtype.lanes % 8 != 0)
-    refuse_type(label_.text() + " has dtype " + element_name() + ", which Sheaf does not know");
+    refuse_element(", whose elements are not whole bytes; convert it to a wider one");
   if (whole.count() == 0) return;
-  bool is_contiguous = buffers() == 1 || tensor_.strides[0] >= 0;
+  bool is_contiguous = true;
   int64_t step = 1;
   for (size_t axis = whole.axes; axis-- > (is_stack_ ? 1 : 0); step *= whole.extents[axis])
     is_contiguous &= whole.extents[axis] == 1 || tensor_.strides[axis] == step;
   if (is_contiguous) return;
-  refuse(label_.text() + " is not contiguous: it has shape " + whole.text() + " and strides " +
-         Shape{tensor_.strides, whole.axes}.text() + ", and Sheaf makes no copy");
+  refuse(label_.text() + " is not contiguous: it has shape " + given.text() + " and strides " +
+         Shape{tensor_.strides, given.axes}.text() +
+         "; give a contiguous copy, in row-major order");
+}
+
+void Array::check_alignment() const {
+  const bool is_complex = tensor_.dtype.code == static_cast<uint8_t>(Code::Complex);
+  const size_t alignment = element_bytes() / (is_complex ? 2 : 1);
+  if ((reinterpret_cast<uintptr_t>(data()) & (alignment - 1)) == 0 || bytes() == 0) return;
+  refuse(label_.text() + " is not aligned to " + std::to_string(alignment) +
+         " bytes, as its dtype needs; give a copy");
+}
+
+void Array::refuse_element(const char* reason) const {
+  const std::string name = element_name();
+  if (nb::getattr(framework_dtype(), "isnative", nb::none()).is(Py_False)) {
+    refuse_array(label_, "its dtype, " + name +
+                             ", is not in this machine's byte order; convert it with astype");
+  }
+  if (dtype_of_bytes_ && find_element(name) != nullptr)
+    refuse(label_.text() + " has strides that are not aligned to whole elements; give a copy");
+  refuse_type(label_.text() + " has dtype " + name + reason);
+}
+
+nb::object Array::framework_dtype() const {
+  return dtype_of_bytes_ ? dtype_of_bytes_ : nb::getattr(owner_, "dtype", nb::str("unknown"));
 }
 
 std::string Array::element_name() const {
   if (const Element* known = find_element(tensor_.dtype)) return known->name;
-  const std::string name = nb::str(nb::getattr(object_, "dtype", nb::str("unknown"))).c_str();
+  const std::string name = nb::str(framework_dtype()).c_str();
   return name.substr(name.rfind('.') + 1);
+}
+
+bool Array::has_element(std::string_view name) const {
+  const Element* known = find_element(tensor_.dtype);
+  return known != nullptr && name == known->name;
 }
 
 sheaf_dtype_t Array::dtype() const {
   const Element* known = find_element(tensor_.dtype);
-  if (known != nullptr && known->dtype != kNone) return static_cast<sheaf_dtype_t>(known->dtype);
-  refuse_type(label_.text() + " has dtype " + element_name() + ", which Sheaf cannot reduce");
+  if (known == nullptr || known->dtype == kNone)
+    refuse_element(", which Sheaf cannot reduce; convert it to a standard integer or float");
+  check_alignment();
+  return static_cast<sheaf_dtype_t>(known->dtype);
 }
 
 sheaf_format_t Array::format() const {
   const Element* known = find_element(tensor_.dtype);
-  if (known != nullptr && known->format != kNone) return static_cast<sheaf_format_t>(known->format);
-  refuse_type(label_.text() + " has dtype " + element_name() +
-              "; a fused sum takes float32, bfloat16, float16, float8_e4m3fn, float8_e5m2 or a "
-              "Quantized");
+  if (known == nullptr || known->format == kNone) {
+    refuse_element(
+        ", but a fused sum takes float32, bfloat16, float16, float8_e4m3fn, float8_e5m2 or a "
+        "Quantized");
+  }
+  check_alignment();
+  return static_cast<sheaf_format_t>(known->format);
 }
 
 Shape Array::shape() const { return is_stack_ ? whole_shape().row() : whole_shape(); }
 
-Array Array::make_result(nb::handle shape, const char* element, Form form) const {
-  const nb::object made = element != nullptr ? framework_->empty(object_, shape, element)
-                                             : framework_->empty(object_, shape);
-  return {made, {"the result"}, Access::kFill, form};
+Array Array::make_result(const nb::tuple& shape, const char* element, Form form) const {
+  if (element == nullptr) element = find_element(tensor_.dtype)->name;
+  Array result(make_empty(owner_, shape, element, has_element(element)), {"the result"},
+               Access::kFill, form);
+  if (!framework_->is_torch || makes_plain_tensors(owner_)) return result;
+  check_storage(result.owner_, result.tensor_, result.label_);
+  if (result.has_element(element) && result.whole_shape().equals(shape)) return result;
+  refuse_array(result.label_, std::string("Sheaf asked for ") + element + " of shape " +
+                                  brief_repr(shape) +
+                                  ", and PyTorch made another array; give `out`");
+}
+
+nb::object checked_tensor(nb::handle tensor, const Label& label) {
+  const Array array(tensor, label, Access::kRead, Form::kStrided);
+  check_not_tracing(label);
+  return nb::borrow(array.owner());
 }
 
 std::vector<Array> import_all(nb::handle arrays, Label label, Access access) {

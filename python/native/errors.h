@@ -1,4 +1,4 @@
-// Statuses and names, as Python sees them.
+// Sheaf's exceptions, and the words that their messages name an argument by.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -11,6 +11,20 @@ namespace sheaf::python {
 
 namespace nb = nanobind;
 
+// What the caller calls an argument, such as arrays[2].scales.
+struct Label {
+  std::string text() const;
+  Label item(size_t i) const { return {argument, static_cast<ptrdiff_t>(i), field}; }
+  Label member(const char* name) const { return {argument, index, name}; }
+
+  const char* argument;
+  ptrdiff_t index = -1;
+  const char* field = nullptr;
+};
+
+// A value for a message. An array gives only its type, since printing one may read its memory.
+std::string brief_repr(nb::handle value);
+
 // Raises the exception of sheaf._errors that stands for the status. These need the GIL.
 [[noreturn]] void raise(sheaf_status_t status, const std::string& message);
 [[noreturn]] inline void refuse(const std::string& message) {
@@ -20,21 +34,14 @@ namespace nb = nanobind;
   raise(SHEAF_ERR_UNSUPPORTED, message);
 }
 
+[[noreturn]] inline void refuse_array(const Label& label, const std::string& reason) {
+  refuse(label.text() + " cannot be used: " + reason);
+}
+// Call it while handling a framework's error. One such as KeyboardInterrupt goes on as it is.
+[[noreturn]] void refuse_array(const Label& label, const nb::python_error& error);
+
 inline void must(sheaf_status_t status) {
   if (status != SHEAF_OK) raise(status, sheaf_last_error());
-}
-
-// The value that `name_of` gives that name. The values count up from 0, until it gives nullptr.
-template <class Enum>
-Enum find_by_name(const char* argument, std::string_view name, const char* (*name_of)(Enum)) {
-  const auto at = [name_of](int value) { return name_of(static_cast<Enum>(value)); };
-  for (int value = 0; at(value) != nullptr; ++value) {
-    if (name == at(value)) return static_cast<Enum>(value);
-  }
-  std::string names;
-  for (int value = 0; at(value) != nullptr; ++value)
-    names.append(value == 0 ? "" : ", ") += at(value);
-  refuse(argument + (" is '" + std::string(name)) + "'; it must be one of " + names);
 }
 
 }  // namespace sheaf::python

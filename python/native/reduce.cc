@@ -16,8 +16,9 @@ void check_alike(const Array& array, const Array& first, const Site& site) {
   site.admit(array);
 }
 
-nb::object reduce(nb::handle arrays, std::string_view op_name, double alpha, nb::handle out) {
-  const sheaf_op_t op = find_by_name("op", op_name, sheaf_op_name);
+nb::object reduce(nb::handle arrays, nb::handle given_op, nb::handle given_alpha, nb::handle out) {
+  const sheaf_op_t op = parse_op(given_op);
+  const double alpha = parse_real(given_alpha, {"alpha"});
   const std::vector<Array> sources = import_all(arrays, {"arrays"}, Access::kRead);
   const Array& first = sources[0];
   const sheaf_dtype_t dtype = first.dtype();
@@ -28,7 +29,8 @@ nb::object reduce(nb::handle arrays, std::string_view op_name, double alpha, nb:
   check_alike(result, first, site);
 
   const size_t count = first.shape().count();
-  const std::vector<void*> list = sources.size() > 1 ? pointers_of(sources) : std::vector<void*>();
+  const bool needs_list = sources.size() > 1 || first.stride() < 0;
+  const std::vector<void*> list = needs_list ? pointers_of(sources) : std::vector<void*>();
   site.run([&](sheaf_executor_t* ex) {
     if (!list.empty())
       return sheaf_reduce(ex, result.data(), list.data(), list.size(), count, dtype, op, alpha);
@@ -41,13 +43,16 @@ nb::object reduce(nb::handle arrays, std::string_view op_name, double alpha, nb:
 }  // namespace
 
 void bind_reduce(nb::module_& module) {
-  module.def("reduce", reduce, "arrays"_a, "op"_a = "sum", nb::kw_only(), "alpha"_a = 1.0,
-             "out"_a = nb::none(),
-             R"(Fold arrays of one dtype and shape into one, element by element, from left to right.
+  define(module, "reduce", reduce, "arrays"_a.none(), "op"_a.none() = "sum", nb::kw_only(),
+         "alpha"_a.none() = 1.0, "out"_a = nb::none(),
+         R"(Fold arrays of one dtype and shape into one, element by element, from left to right.
 
 `arrays` is a list, or one array whose first axis is folded. `op` is "sum", "prod", "min", "max" or
 "avg", or for integers also "land", "lor", "lxor", "band", "bor" or "bxor". The result is multiplied
 by `alpha`. `out` may be one of the arrays.)");
+  define(
+      module, "op_name", [](nb::handle op) { return sheaf_op_name(parse_op(op)); }, "op"_a.none(),
+      "Sheaf's name for an operator.");
 }
 
 }  // namespace sheaf::python

@@ -1,5 +1,7 @@
 #include "site.h"
 
+#include "tensor.h"
+
 namespace sheaf::python {
 namespace {
 
@@ -41,8 +43,9 @@ Site::Site(const Array& first)
       framework_(&first.framework()),
       backend_(backend_of(first)),
       device_(ordinal_of(first)) {
+  if (framework_->is_torch) check_not_tracing(label_);
   if (backend_ == SHEAF_CPU) return;
-  const nb::object stream = framework_->stream(first.object());
+  const nb::object stream = framework_->stream(first.owner());
   stream_ = stream_handle(stream);
   must_wait_ = stream.is_none();
 }
@@ -53,8 +56,9 @@ void Site::admit(const Array& array) const {
            device_name(backend_of(array), ordinal_of(array)) + ", but " + label_.text() +
            " is on " + device_name(backend_, device_));
   }
+  if (array.framework().is_torch && !framework_->is_torch) check_not_tracing(array.label());
   if (backend_ == SHEAF_CPU || &array.framework() == framework_) return;
-  const nb::object stream = array.framework().stream(array.object());
+  const nb::object stream = array.framework().stream(array.owner());
   if (stream_handle(stream) != stream_ || (stream.is_none() && !must_wait_)) {
     refuse(array.label().text() + " and " + label_.text() +
            " belong to frameworks that are on different streams");

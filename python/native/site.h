@@ -4,15 +4,20 @@
 #include <memory>
 
 #include "array.h"
+#include "shutdown.h"
 
 namespace sheaf::python {
 
 class Site {
  public:
+  // Like `admit`, this raises an error if the array's framework is tracing.
   explicit Site(const Array& first);
 
   // Raises an error unless the array is on the same device and stream.
   void admit(const Array& array) const;
+
+  // Whether a call returns before its work is done.
+  bool is_asynchronous() const { return backend_ != SHEAF_CPU && !must_wait_; }
 
   // Calls `post(executor)` without the GIL, and raises its failure.
   template <class Post>
@@ -20,7 +25,7 @@ class Site {
     const Executor executor = open();
     sheaf_status_t status = SHEAF_OK;
     {
-      const nb::gil_scoped_release unlocked;
+      const GilRelease unlocked;
       status = post(executor.get());
       if (status == SHEAF_OK && must_wait_) status = sheaf_sync(executor.get());
     }
@@ -40,5 +45,16 @@ class Site {
   uintptr_t stream_ = 0;
   bool must_wait_ = false;  // for a framework that has no stream to order its later work
 };
+
+// Calls `post(memory)` with that many bytes on the executor's device, and waits for its work.
+template <class Post>
+sheaf_status_t with_scratch(sheaf_executor_t* ex, size_t bytes, const Post& post) {
+  void* memory = nullptr;
+  sheaf_status_t status = sheaf_mem_alloc(ex, bytes, &memory);
+  if (status != SHEAF_OK) return status;
+  status = post(memory);
+  const sheaf_status_t freed = sheaf_mem_free(ex, memory);
+  return status != SHEAF_OK ? status : freed;
+}
 
 }  // namespace sheaf::python

@@ -109,6 +109,40 @@ def test_a_quantized_array_is_a_stack():
     assert same_bits(sheaf.sum(stack), reference.add(reference.rounded(values, "mxint8")))
 
 
+@pytest.mark.parametrize(
+    ("shape", "data", "scales"),
+    [
+        ((4, 64), (4, 64), (2, 4)),  # transposed
+        ((4, 64), (64, 4), (4, 2)),
+        ((128, 128), (128, 128), (32, 16)),  # swizzled
+        ((128, 128), (128, 128), (512,)),
+        ((128, 128), (128, 128), (4, 128)),  # blocks down the columns
+        ((4, 64), (256,), (4, 2)),
+        ((2, 3, 32), (3, 2, 32), (3, 2, 1)),
+        ((2, 3, 32), (6, 32), (6, 1)),
+        ((4, 16), (4, 16), (2,)),
+        ((64,), (2, 32), (2, 1)),
+    ],
+)
+def test_parts_of_another_shape_are_refused(shape, data, scales):
+    data, scales = bytes_of(*data), bytes_of(*scales)
+    with pytest.raises(sheaf.InvalidArgumentError, match="both must be flat"):
+        blocks(shape, data, scales)
+    # Buffers have no dtype, so only a call checks them.
+    quantized = blocks(shape, memoryview(data), memoryview(scales))
+    with pytest.raises(sheaf.InvalidArgumentError, match="both must be flat"):
+        sheaf.dequantize(quantized)
+    with pytest.raises(sheaf.InvalidArgumentError, match="both must be flat"):
+        sheaf.quantize(np.ones(shape, np.float32), "mxint8", out=quantized)
+
+
+def test_flat_parts_fit_any_shape():
+    values = normal(10, 4, 64) * np.float32([[1], [100], [1e4], [1e6]])
+    ours = sheaf.quantize(values, "mxint8")
+    flat = blocks((4, 64), ours.data.ravel(), ours.scales.ravel())
+    assert same_bits(sheaf.dequantize(flat), reference.rounded(values, "mxint8"))
+
+
 def bytes_of(*shape):
     return np.zeros(shape, np.uint8)
 
@@ -150,7 +184,7 @@ TWO = np.ones((2, 4), np.float32)
         (lambda: sheaf.sum(TWO, out=[]), ValueError, "out is empty"),
         (lambda: sheaf.sum(TWO, non_finite=np.zeros(1)), TypeError, "non_finite has dtype"),
         (lambda: sheaf.sum(TWO, non_finite=np.zeros(2, "i4")), ValueError, "one element"),
-        (lambda: sheaf.sum(np.ones((160, 1), "f4")), ValueError, "at most 160"),
+        (lambda: sheaf.sum(TWO, out=list(np.ones((160, 4), "f4"))), ValueError, "at most 160"),
         (lambda: sheaf.quantize(TWO, "float16"), ValueError, "not a block format"),
         (lambda: sheaf.Quantized.empty("mxfp4", (2, -1)), ValueError, "shape is"),
         (lambda: sheaf.sum(sheaf.quantize(TWO, "mxfp4")), ValueError, "arrays is not a stack"),

@@ -6,12 +6,14 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+import types
 
 import jax
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import pytest
+import reference
 import torch
 from reference import normal, same_bits
 
@@ -146,7 +148,7 @@ def read_only(array):
         ([ones(4), ones(8)[::2]], None, ValueError, r"arrays\[1\] is not contiguous"),
         ([ones(2, 2).T], None, ValueError, r"arrays\[0\] is not contiguous"),
         (ones(4, 2).T, None, ValueError, "arrays is not contiguous"),
-        (ones(2, 4)[::-1], None, ValueError, "arrays is not contiguous"),
+        (ones(2, 4)[:, ::-1], None, ValueError, "arrays is not contiguous"),
         (torch.ones(2, 1).expand(2, 4), None, ValueError, "arrays is not contiguous"),
         ([ones(4), [1, 2, 3, 4]], None, TypeError, r"arrays\[1\] is of type list"),
         ([ones(4), (ones(4), "int32")], None, TypeError, r"arrays\[1\] is of type tuple"),
@@ -201,8 +203,37 @@ def test_autograd_sees_a_write():
         loss.backward()
 
 
-def test_the_manuals_program_runs():
+def manuals_program(index):
     page = (pathlib.Path(__file__).parents[2] / "docs/python.md").read_text()
+    return page.split("```python\n")[1 + index].split("```")[0]
+
+
+def test_the_manuals_trade_with_torchao_runs_on_a_stand_in(monkeypatch):
+    def to_mx(values, dtype, block):
+        data, scales, _ = reference.quantize(values.numpy(), "mxfp8_e4m3", "floor")
+        return types.SimpleNamespace(
+            shape=values.shape,
+            qdata=torch.tensor(data).view(dtype).view(values.shape),
+            scale=torch.tensor(scales).view(torch.float8_e8m0fnu).view(len(values), -1),
+        )
+
+    module = types.SimpleNamespace(MXTensor=types.SimpleNamespace(to_mx=to_mx))
+    monkeypatch.setitem(sys.modules, "torchao.prototype.mx_formats.mx_tensor", module)
+    names = {"sheaf": sheaf}
+    exec(manuals_program(1), names)
+    wanted = reference.rounded(names["values"].numpy(), "mxfp8_e4m3", "floor")
+    back = names["back"]
+    assert same_bits(sheaf.dequantize(names["ours"]), wanted)
+    assert same_bits(back.qdata.float() * back.scale.float().repeat_interleave(32, 1), wanted)
+
+
+def test_the_manuals_file_is_restored():
+    names = {"sheaf": sheaf}
+    exec(manuals_program(2), names)
+    assert names["restored"] == names["content"]
+
+
+def test_the_manuals_program_runs():
     names = {}
-    exec(page.split("```python\n")[1].split("```")[0], names)
+    exec(manuals_program(0), names)
     assert np.allclose(names["gradient"], names["shards"].mean(0), atol=0.02)

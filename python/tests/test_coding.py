@@ -86,8 +86,57 @@ CODE = sheaf.Code(2, 1)
         (lambda: CODE.reconstruct([b"a"] * 3, lost=[-1]), ValueError, "lost has -1"),
         (lambda: CODE.update(2, b"a", b"b", [bytearray(1)]), ValueError, "index is 2"),
         (lambda: CODE.locate([b"a"] * 3), sheaf.UnsupportedError, "m is 1"),
+        (lambda: CODE.join([b"a"] * 3, 3), ValueError, "size is 3; .* from 0 to 2"),
+        (lambda: CODE.join([b"a", None, b"a"], 1), ValueError, r"shards\[1\] is None"),
+        (lambda: CODE.join([b"a"], 1), ValueError, "shards has 1 shards"),
     ],
 )
 def test_a_wrong_argument_is_named(call, kind, words):
     with pytest.raises(kind, match=words or None):
         call()
+
+
+@pytest.mark.parametrize("matrix", ["isal_cauchy", "jerasure"])
+@pytest.mark.parametrize("lost", [[], [0], [8], [2, 9], [5, 6]])
+def test_a_damaged_survivor_is_found_and_nothing_is_written(matrix, lost):
+    code, whole = sheaf.Code(7, 3, matrix), random_shards(10, 301)
+    code.encode(whole[:7], out=whole[7:])
+    for damaged in sorted(set(range(10)) - set(lost)):
+        shards = whole.copy()
+        shards[lost] = 0xEE
+        shards[damaged, 30 * damaged] ^= 4
+        before = shards.copy()
+        with_gaps = [None if i in lost else shard for i, shard in enumerate(shards)]
+        with_one_gap = [None if [i] == lost[:1] else shard for i, shard in enumerate(shards)]
+        for given, in_place in [(shards, lost), (with_gaps, []), (with_one_gap, lost)]:
+            with pytest.raises(sheaf.UnrecoverableError, match="disagree"):
+                code.reconstruct(given, lost=in_place)
+            assert (shards == before).all()
+        code.reconstruct(with_one_gap, lost=[*lost, damaged])
+        code.reconstruct(shards, lost=np.array([*lost, *lost], int))
+        assert (shards == whole).all()
+
+
+def test_shards_that_are_rebuilt_must_not_overlap():
+    shard = np.zeros(4, np.uint8)
+    with pytest.raises(sheaf.InvalidArgumentError, match="overlap"):
+        sheaf.Code(1, 3).reconstruct([shard, shard, bytes(4), bytes(4)], lost=[0, 1])
+
+
+@pytest.mark.parametrize("k", [1, 4, 250])
+@pytest.mark.parametrize("size", [0, 1, 3, 4, 5, 1001])
+def test_bytes_of_any_length_are_split_and_joined(k, size):
+    code, data = sheaf.Code(k, 2), np.random.default_rng(size).bytes(size)
+    shards = code.split(data)
+    assert shards.shape == (k, -(-size // k))
+    assert shards.tobytes() == data.ljust(shards.size, b"\0")
+    assert code.join(shards, size) == data
+    stripe = code.reconstruct([None, *map(bytes, shards[1:]), *code.encode(shards)])
+    assert code.join(stripe, size) == code.join([*stripe[:k], None, None], size) == data
+
+
+def test_a_tensor_is_split_into_tensors():
+    tensor = torch.randn(3, 5)
+    shards = sheaf.Code(7, 1).split(tensor)
+    assert isinstance(shards, torch.Tensor)
+    assert sheaf.Code(7, 1).join(shards, tensor.nbytes) == tensor.numpy().tobytes()

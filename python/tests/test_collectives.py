@@ -124,6 +124,9 @@ def other_operators(rank, ranks):
     all_reduce(counts, dist.ReduceOp.PRODUCT)
     all_reduce(doubles.fill_(1 + 2.0**-40 * rank))
     all_reduce(largest, "max")
+    spelled = torch.full((3,), 1 + 2.0**-10)
+    all_reduce(spelled, dist.ReduceOp(dist.ReduceOp.SUM), wire=torch.bfloat16)
+    assert (spelled == ranks).all()
     pair = dist.new_group([0, 2])
     among_two = torch.full((100,), 1.0 + rank)
     if rank == 1:
@@ -163,7 +166,12 @@ def refusals(rank, ranks):
         (lambda: all_reduce(ones, "mean"), ValueError, "op is 'mean'"),
         (lambda: all_reduce(ones, "band"), TypeError, "op is band"),
         (lambda: all_reduce(ones, wire="fp4"), ValueError, "format is 'fp4'"),
-        (lambda: all_reduce(ones, wire=torch.bfloat16), TypeError, "wire"),
+        (lambda: all_reduce(ones, wire=torch.float64), TypeError, "wire"),
+        (lambda: all_reduce(ones, wire=["mxint8"]), TypeError, "wire"),
+        (lambda: all_reduce(ones, ["sum"]), TypeError, "op is"),
+        (lambda: all_reduce(ones, dist.ReduceOp.PREMUL_SUM), ValueError, "op is 'premul_sum'"),
+        (lambda: all_reduce(ones, order=["tree"]), TypeError, "order is"),
+        (lambda: all_reduce(torch._neg_view(ones)), ValueError, "resolve_neg"),
         (lambda: all_reduce(ones, wire="float8_e4m3"), TypeError, "hide an overflow"),
         (lambda: all_reduce(ones.to(torch.float8_e5m2)), TypeError, "hide an overflow"),
         (lambda: all_reduce(ones, "max", wire="mxint8"), TypeError, "a wire and a tree need"),

@@ -8,7 +8,7 @@ import types
 
 import numpy as np
 import pytest
-from reference import normal, rounded, same_bits
+from reference import add, normal, rounded, same_bits
 
 import sheaf
 
@@ -107,6 +107,33 @@ def test_work_goes_on_the_current_stream_and_is_not_waited_for(stream):
         assert not any(array.host.any() for array in (total, quantized.data, decoded, parity))
     assert same_bits(decoded.host, rounded(values[0] + values[1], "mxfp4"))
     assert same_bits(parity.host, sheaf.Code(2, 1).encode(values))
+
+
+@pytest.mark.parametrize("order", ["left_to_right", "tree"])
+def test_a_long_sum_is_not_waited_for(stream, order):
+    values, kept = normal(1, 300, 50), []
+    with pytest.MonkeyPatch.context() as patch, stream.held():
+        # A GPU's allocator would not reuse the scratch memory before the stream has passed.
+        cupy, empty = sys.modules["cupy"], sys.modules["cupy"].empty
+        patch.setattr(cupy, "empty", lambda *given: kept.append(empty(*given)) or kept[-1])
+        total = sheaf.sum(ndarray(values), order=order)
+        assert not total.host.any()
+    assert same_bits(total.host, add(values, order))
+    out = OnDevice(np.zeros(50, np.float32))
+    assert same_bits(sheaf.sum(OnDevice(values), order=order, out=out).host, total.host)
+
+
+def test_shards_are_split_checked_and_joined(stream):
+    code, data = sheaf.Code(2, 2), np.arange(99, dtype=np.uint8)
+    shards = code.split(ndarray(data))
+    parity = code.encode(shards)
+    assert code.join(shards, 99) == data.tobytes()
+    stripe = np.concatenate([shards.host, parity.host])
+    stripe[0] = 0
+    assert code.join(code.reconstruct(ndarray(stripe), lost=[0]), 99) == data.tobytes()
+    stripe[3, 5] ^= 1
+    with pytest.raises(sheaf.UnrecoverableError, match="disagree"):
+        code.reconstruct(ndarray(stripe), lost=[0])
 
 
 def test_a_verdict_comes_back_to_the_host(stream):

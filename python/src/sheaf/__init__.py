@@ -5,6 +5,10 @@ The allreduce for `torch.distributed` is in `sheaf.torch`.
 
 from importlib.metadata import version
 
+# Before the native module, so that in a conda environment NumPy brings in that environment's
+# libstdc++. The system's may be too old for a PyTorch that is imported later.
+import numpy as _numpy  # noqa: F401
+
 from ._core import Code, format_bytes, library_version, reduce, sum
 from ._errors import (
     DeviceError,
@@ -15,16 +19,27 @@ from ._errors import (
     UnsupportedError,
 )
 from ._quantized import Quantized, dequantize, quantize
+from ._serialization import allow_in_torch_load as _allow_in_torch_load
+from ._types import BlockFormat, Format, Matrix, Op, Order, PlainFormat, ScaleRule
 
 __version__ = version("sheaf")
 
+_allow_in_torch_load(Quantized, Code)
+
 __all__ = [
+    "BlockFormat",
     "Code",
     "DeviceError",
     "Error",
+    "Format",
     "InvalidArgumentError",
+    "Matrix",
+    "Op",
+    "Order",
     "OutOfMemoryError",
+    "PlainFormat",
     "Quantized",
+    "ScaleRule",
     "UnrecoverableError",
     "UnsupportedError",
     "dequantize",

@@ -1,30 +1,145 @@
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any, TypeAlias, TypeVar, final, overload
 
-from ._types import Array, Format, Matrix, Op, Order, ScaleRule
+import numpy as np
+from numpy.typing import NDArray
+
+from ._quantized import Quantized
+from ._types import (
+    Array,
+    ArrayT,
+    BlockFormat,
+    DType,
+    Format,
+    FrameworkArray,
+    Matrix,
+    NumPyLike,
+    Op,
+    Order,
+    PlainFormat,
+    ScaleRule,
+    TorchRedOpType,
+    TorchReduceOp,
+)
+
+_T = TypeVar("_T")
+_ScalarT = TypeVar("_ScalarT", bound=np.generic)
+
+_AnyOp: TypeAlias = Op | TorchReduceOp | TorchRedOpType
+# A list, or one array whose first axis counts them.
+_Several: TypeAlias = Sequence[_T] | _T
 
 library_version: str
 
+# Each call's overloads go: NumPy, another framework, a mix of frameworks, and `out`.
+@overload
 def reduce(
-    arrays: Sequence[Array] | Array,
-    op: Op = "sum",
+    arrays: _Several[NDArray[_ScalarT]], op: _AnyOp = "sum", *, alpha: float = 1.0, out: None = None
+) -> NDArray[_ScalarT]: ...
+@overload
+def reduce(
+    arrays: _Several[NumPyLike], op: _AnyOp = "sum", *, alpha: float = 1.0, out: None = None
+) -> NDArray[Any]: ...
+@overload
+def reduce(
+    arrays: _Several[FrameworkArray[ArrayT]],
+    op: _AnyOp = "sum",
     *,
     alpha: float = 1.0,
-    out: Array | None = None,
-) -> Array: ...
+    out: None = None,
+) -> ArrayT: ...
+@overload
+def reduce(arrays: Array, op: _AnyOp = "sum", *, alpha: float = 1.0, out: None = None) -> Array: ...
+@overload
+def reduce(arrays: Array, op: _AnyOp = "sum", *, alpha: float = 1.0, out: _T) -> _T: ...
+@overload
 def sum(
-    arrays: Sequence[Array] | Array,
+    arrays: _Several[NumPyLike | Quantized[NumPyLike]],
     *,
     weights: Sequence[float] | Array | None = None,
     divisor: int | None = None,
     addend: Array | None = None,
     order: Order = "left_to_right",
-    format: Format | None = None,
+    format: PlainFormat | DType | None = None,
     scale_rule: ScaleRule = "round_up",
-    out: Sequence[Array] | Array | None = None,
+    out: None = None,
+    non_finite: Array | None = None,
+) -> NDArray[Any]: ...
+@overload
+def sum(
+    arrays: _Several[NumPyLike | Quantized[NumPyLike]],
+    *,
+    weights: Sequence[float] | Array | None = None,
+    divisor: int | None = None,
+    addend: Array | None = None,
+    order: Order = "left_to_right",
+    format: BlockFormat,
+    scale_rule: ScaleRule = "round_up",
+    out: None = None,
+    non_finite: Array | None = None,
+) -> Quantized[NDArray[np.uint8]]: ...
+@overload
+def sum(
+    arrays: _Several[FrameworkArray[ArrayT] | Quantized[ArrayT]],
+    *,
+    weights: Sequence[float] | Array | None = None,
+    divisor: int | None = None,
+    addend: Array | None = None,
+    order: Order = "left_to_right",
+    format: PlainFormat | DType | None = None,
+    scale_rule: ScaleRule = "round_up",
+    out: None = None,
+    non_finite: Array | None = None,
+) -> ArrayT: ...
+@overload
+def sum(
+    arrays: _Several[FrameworkArray[ArrayT] | Quantized[ArrayT]],
+    *,
+    weights: Sequence[float] | Array | None = None,
+    divisor: int | None = None,
+    addend: Array | None = None,
+    order: Order = "left_to_right",
+    format: BlockFormat,
+    scale_rule: ScaleRule = "round_up",
+    out: None = None,
+    non_finite: Array | None = None,
+) -> Quantized[ArrayT]: ...
+@overload
+def sum(
+    arrays: Array,
+    *,
+    weights: Sequence[float] | Array | None = None,
+    divisor: int | None = None,
+    addend: Array | None = None,
+    order: Order = "left_to_right",
+    format: Format | DType | None = None,
+    scale_rule: ScaleRule = "round_up",
+    out: None = None,
     non_finite: Array | None = None,
 ) -> Any: ...
-def format_bytes(format: Format, count: int) -> tuple[int, int]: ...
+@overload
+def sum(
+    arrays: Array,
+    *,
+    weights: Sequence[float] | Array | None = None,
+    divisor: int | None = None,
+    addend: Array | None = None,
+    order: Order = "left_to_right",
+    format: Format | DType | None = None,
+    scale_rule: ScaleRule = "round_up",
+    out: _T,
+    non_finite: Array | None = None,
+) -> _T: ...
+def format_bytes(format: Format | DType, count: int) -> tuple[int, int]: ...
+
+# For the package's own use.
+def op_name(op: _AnyOp) -> Op: ...
+def format_name(format: Format | DType) -> Format: ...
+def empty_bytes(like: Array, shape: tuple[int, ...]) -> Array: ...
+def checked_tensor(tensor: ArrayT, name: str) -> ArrayT: ...
+def check_parts(
+    format: BlockFormat, shape: Sequence[int], data: Sequence[int], scales: Sequence[int]
+) -> None: ...
 
 @final
 class Code:
@@ -37,12 +152,33 @@ class Code:
     def m(self) -> int: ...
     @property
     def rows(self) -> list[list[int]]: ...
-    def encode(
-        self, data: Sequence[Array] | Array, *, out: Sequence[Array] | Array | None = None
-    ) -> Array: ...
+    @overload
+    def split(self, data: NumPyLike) -> NDArray[np.uint8]: ...
+    @overload
+    def split(self, data: FrameworkArray[ArrayT]) -> ArrayT: ...
+    @overload
+    def split(self, data: Array) -> Array: ...
+    def join(self, shards: Sequence[Array | None] | Array, size: int) -> bytes: ...
+    @overload
+    def encode(self, data: _Several[NumPyLike], *, out: None = None) -> NDArray[np.uint8]: ...
+    @overload
+    def encode(self, data: _Several[FrameworkArray[ArrayT]], *, out: None = None) -> ArrayT: ...
+    @overload
+    def encode(self, data: Array, *, out: None = None) -> Array: ...
+    @overload
+    def encode(self, data: Array, *, out: _T) -> _T: ...
+    @overload
+    def reconstruct(self, shards: ArrayT, *, lost: Sequence[int] = ()) -> ArrayT: ...
+    @overload
     def reconstruct(
-        self, shards: Sequence[Array | None] | Array, *, lost: Sequence[int] = ()
-    ) -> Any: ...
+        self, shards: Sequence[NDArray[Any] | None], *, lost: Sequence[int] = ()
+    ) -> list[NDArray[Any]]: ...
+    @overload
+    def reconstruct(
+        self, shards: Sequence[FrameworkArray[ArrayT] | None], *, lost: Sequence[int] = ()
+    ) -> list[ArrayT]: ...
+    @overload
+    def reconstruct(self, shards: Array, *, lost: Sequence[int] = ()) -> Any: ...
     def update(
         self, index: int, old: Array, new: Array, parity: Sequence[Array] | Array
     ) -> None: ...

@@ -9,27 +9,36 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.futures import Future
 
+from .. import _core
 from .._errors import InvalidArgumentError, UnsupportedError
 from .._types import Format, Op, Order, ScaleRule
 from . import _channel, _exchange
 from ._recipe import Recipe
 
-_OP_NAMES = {"product": "prod"}
+AnyOp = Op | dist.ReduceOp | dist.ReduceOp.RedOpType
+Wire = Format | torch.dtype | None
+
+
+def checked_recipe(
+    dtype: torch.dtype, op: AnyOp, wire: Wire, order: Order, scale_rule: ScaleRule
+) -> Recipe:
+    for name, value in (("order", order), ("scale_rule", scale_rule)):
+        if not isinstance(value, str):
+            raise UnsupportedError(f"{name} is of type {type(value).__name__}; it must be a name")
+    try:
+        format = None if wire is None else _core.format_name(wire)
+    except UnsupportedError as error:
+        raise UnsupportedError(f"wire cannot be used: {error}") from None
+    return _cached_recipe(dtype, _core.op_name(op), format, order, scale_rule)
 
 
 @functools.cache
-def checked_recipe(
-    dtype: torch.dtype, op: str, wire: Format | None, order: Order, scale_rule: ScaleRule
+def _cached_recipe(
+    dtype: torch.dtype, op: Op, wire: Format | None, order: Order, scale_rule: ScaleRule
 ) -> Recipe:
-    recipe = Recipe(cast(Op, op), wire, order, scale_rule)
+    recipe = Recipe(op, wire, order, scale_rule)
     recipe.check(dtype)
     return recipe
-
-
-def _op_name(op: Op | dist.ReduceOp.RedOpType) -> str:
-    if isinstance(op, dist.ReduceOp.RedOpType):
-        return _OP_NAMES.get(op.name.lower(), op.name.lower())
-    return op
 
 
 def member_group(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
@@ -43,8 +52,7 @@ def member_group(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
 def flatten(tensor: Tensor, name: str, group: dist.ProcessGroup) -> Tensor:
     if not isinstance(tensor, Tensor):
         raise UnsupportedError(f"{name} is of type {type(tensor).__name__}; it must be a Tensor")
-    is_dense = tensor.layout == torch.strided and not tensor.is_neg() and not tensor.is_conj()
-    if not is_dense or not tensor.is_contiguous():
+    if tensor.layout != torch.strided or not tensor.is_contiguous():
         raise InvalidArgumentError(f"{name} is not dense and contiguous, and Sheaf makes no copy")
     # Gloo's messages cannot be in a GPU's memory.
     backends = dict(pair.split(":") for pair in dist.get_backend_config(group).split(","))
@@ -53,14 +61,15 @@ def flatten(tensor: Tensor, name: str, group: dist.ProcessGroup) -> Tensor:
         raise InvalidArgumentError(
             f"{name} is on device {tensor.device}, which the group's back end cannot send from"
         )
-    return tensor.detach().view(-1)
+    with torch.no_grad():  # as in PyTorch's own collectives, a parameter will do
+        return _core.checked_tensor(tensor, name).detach().view(-1)
 
 
 def all_reduce(
     tensor: Tensor,
-    op: Op | dist.ReduceOp.RedOpType = "sum",
+    op: AnyOp = "sum",
     group: dist.ProcessGroup | None = None,
-    wire: Format | None = None,
+    wire: Wire = None,
     *,
     order: Order = "left_to_right",
     scale_rule: ScaleRule = "round_up",
@@ -74,7 +83,7 @@ def all_reduce(
     """
     group = member_group(group)
     flat = flatten(tensor, "tensor", group)
-    recipe = checked_recipe(tensor.dtype, _op_name(op), wire, order, scale_rule)
+    recipe = checked_recipe(tensor.dtype, op, wire, order, scale_rule)
     collective = functools.partial(_exchange.all_reduce, recipe, group, flat=flat, error=None)
     return _channel.run(group, collective, [tensor], async_op)
 
@@ -118,9 +127,9 @@ def _pieces_of(
 def reduce_scatter(
     output: Tensor,
     input: Tensor | Sequence[Tensor],
-    op: Op | dist.ReduceOp.RedOpType = "sum",
+    op: AnyOp = "sum",
     group: dist.ProcessGroup | None = None,
-    wire: Format | None = None,
+    wire: Wire = None,
     *,
     order: Order = "left_to_right",
     scale_rule: ScaleRule = "round_up",
@@ -136,7 +145,7 @@ def reduce_scatter(
     out = flatten(output, "output", group)
     pieces = _pieces_of(input, out, group)
     dtype = pieces[0].dtype
-    recipe = checked_recipe(dtype, _op_name(op), wire, order, scale_rule)
+    recipe = checked_recipe(dtype, op, wire, order, scale_rule)
     if out.dtype != dtype and not (recipe.is_fused(dtype) and recipe.is_fused(out.dtype)):
         raise UnsupportedError(f"output has dtype {out.dtype}, but input has {dtype}")
     collective = functools.partial(_exchange.reduce_scatter, recipe, group, pieces=pieces, out=out)

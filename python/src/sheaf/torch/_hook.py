@@ -11,9 +11,9 @@ from torch.distributed import GradBucket  # type: ignore[attr-defined]
 from torch.futures import Future
 
 from .._errors import InvalidArgumentError
-from .._types import Format, Order, ScaleRule
+from .._types import Order, ScaleRule
 from . import _channel, _exchange
-from ._collectives import checked_recipe, flatten, member_group
+from ._collectives import Wire, checked_recipe, flatten, member_group
 
 
 class HookState:
@@ -26,7 +26,7 @@ class HookState:
     def __init__(
         self,
         group: dist.ProcessGroup | None = None,
-        wire: Format | None = None,
+        wire: Wire = None,
         *,
         order: Order = "left_to_right",
         scale_rule: ScaleRule = "round_up",
@@ -36,7 +36,7 @@ class HookState:
         if error_feedback and not recipe.has_blocks():
             raise InvalidArgumentError(f"error_feedback needs a block format, and wire is {wire!r}")
         self.group = group
-        self.wire = wire
+        self.wire = recipe.wire
         self.order = order
         self.scale_rule = scale_rule
         self.error_feedback = error_feedback

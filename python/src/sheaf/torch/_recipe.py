@@ -14,9 +14,6 @@ from .._types import BlockFormat, Format, Op, Order, ScaleRule
 # The dtypes that are added in float32.
 FUSED_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
-# A sum takes at most 160 buffers. A power of two keeps the shape of a tree across several calls.
-_MOST_SOURCES = 128
-
 Operand = Tensor | sheaf.Quantized
 
 
@@ -41,12 +38,6 @@ class Recipe:
         nothing = torch.empty((1, 0), dtype=dtype, device="cpu")
         sheaf.reduce(nothing, self.op)
         sheaf.sum(nothing.real.float(), order=self.order, scale_rule=self.scale_rule)
-        if not isinstance(self.wire, str | None):
-            raise sheaf.UnsupportedError(
-                f"wire is {self.wire}; it must be a name, such as 'mxint8'"
-            )
-        if self.wire is not None:
-            sheaf.format_bytes(self.wire, 0)
         for name in (str(self.wire), str(dtype)):
             if "float8" in name:
                 raise sheaf.UnsupportedError(
@@ -78,12 +69,4 @@ class Recipe:
             sheaf.reduce(versions, self.op, out=out[0])
             return
         divisor = len(versions) if self.op == "avg" else None
-        while len(versions) > _MOST_SOURCES:
-            if self.order == "tree":
-                starts = range(0, len(versions), _MOST_SOURCES)
-                versions = [
-                    sheaf.sum(versions[i : i + _MOST_SOURCES], order="tree") for i in starts
-                ]
-            else:
-                versions = [sheaf.sum(versions[:_MOST_SOURCES]), *versions[_MOST_SOURCES:]]
         sheaf.sum(versions, divisor=divisor, order=self.order, scale_rule=self.scale_rule, out=out)
