@@ -5,8 +5,7 @@
 #include <dlfcn.h>
 #include <isa-l.h>
 
-#include <cstring>
-#include <memory>
+#include <vector>
 
 #include "race.h"
 #include "suites.h"
@@ -21,6 +20,7 @@ struct Functions {
   decltype(&ec_init_tables) init_tables = ec_init_tables;
   decltype(&ec_encode_data) encode = ec_encode_data;
   decltype(&ec_encode_data_update) update = ec_encode_data_update;
+  decltype(&gf_vect_mul) multiply = gf_vect_mul;
   decltype(&xor_gen) make_xor = xor_gen;
   decltype(&pq_gen) make_pq = pq_gen;
   decltype(&xor_check) check_xor = xor_check;
@@ -33,34 +33,32 @@ void find(void* library, const std::string& name, Function* function) {
   if (*function == nullptr) throw std::runtime_error("there is no " + name);
 }
 
-Functions drop_in() {
-  void* library = dlopen("libsheaf_isal.so", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe)
-  Functions ours;
-  find(library, "ec_init_tables", &ours.init_tables);
-  find(library, "ec_encode_data", &ours.encode);
-  find(library, "ec_encode_data_update", &ours.update);
-  find(library, "xor_gen", &ours.make_xor);
-  find(library, "pq_gen", &ours.make_pq);
-  find(library, "xor_check", &ours.check_xor);
-  find(library, "pq_check", &ours.check_pq);
+// The drop-in takes over the ISA-L that it finds, so it gets a second copy, in a namespace apart.
+const Functions& drop_in() {
+  static const Functions ours = [] {
+    const auto open = [](Lmid_t space, const char* name) {
+      void* library = dlmopen(space, name, RTLD_NOW);
+      if (library == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe)
+      return library;
+    };
+    Dl_info linked{};
+    Lmid_t space = 0;
+    dladdr(dlsym(RTLD_NEXT, "ec_encode_data_base"), &linked);
+    void* library = open(LM_ID_NEWLM, linked.dli_fname);
+    dlinfo(library, RTLD_DI_LMID, &space);
+    open(space, "libsheaf_isal.so");
+    Functions found;
+    find(library, "ec_init_tables", &found.init_tables);
+    find(library, "ec_encode_data", &found.encode);
+    find(library, "ec_encode_data_update", &found.update);
+    find(library, "gf_vect_mul", &found.multiply);
+    find(library, "xor_gen", &found.make_xor);
+    find(library, "pq_gen", &found.make_pq);
+    find(library, "xor_check", &found.check_xor);
+    find(library, "pq_check", &found.check_pq);
+    return found;
+  }();
   return ours;
-}
-
-// Under SHEAF_CPU_GFNI=never, this is ISA-L as on a processor that has only what Sheaf is using.
-Functions stock() {
-  Functions theirs;
-  const char* gfni = secure_getenv("SHEAF_CPU_GFNI");
-  const char* isa = nullptr;
-  must(sheaf_cpu_isa(&isa));
-  if (gfni == nullptr || std::strcmp(gfni, "never") != 0) return theirs;
-  const std::string suffix = std::strcmp(isa, "sse4") == 0     ? "sse"
-                             : std::strcmp(isa, "scalar") == 0 ? "base"
-                                                               : isa;
-  find(RTLD_DEFAULT, "ec_init_tables_base", &theirs.init_tables);
-  find(RTLD_DEFAULT, "ec_encode_data_" + suffix, &theirs.encode);
-  find(RTLD_DEFAULT, "ec_encode_data_update_" + suffix, &theirs.update);
-  return theirs;
 }
 
 struct Cell {
@@ -112,9 +110,18 @@ Work update(const Functions& with, const Cell& cell, uint8_t* tables, uint8_t** 
       [=] { with.update(cell.len, cell.k, cell.m, 1, tables, shards[1], shards + cell.k); });
 }
 
-Work init_tables(const Functions& with, const Cell& cell, uint8_t* tables, uint8_t**) {
-  return [=, rows = cell.rows()](size_t times) mutable {
-    for (size_t i = 0; i < times; ++i) with.init_tables(cell.k, cell.m, rows.data(), tables);
+Work multiply(const Functions& with, const Cell& cell, uint8_t* tables, uint8_t** shards) {
+  return repeated([call = with.multiply, len = cell.len, tables, shards] {
+    call(len, tables, shards[0], shards[1]);
+  });
+}
+
+// The last source takes the result, as when a delta is applied to parity.
+Work xor_in_place(const Functions& with, const Cell& cell, uint8_t*, uint8_t** shards) {
+  std::vector<void*> array(shards + 1, shards + cell.k + 1);
+  array.push_back(array.back());
+  return [call = with.make_xor, len = cell.len, array](size_t times) mutable {
+    for (size_t i = 0; i < times; ++i) call(static_cast<int>(array.size()), len, array.data());
   };
 }
 
@@ -139,7 +146,7 @@ void race_api(benchmark::State& state, Rig& rig, const Cell& cell, Job job,
   Stripe stripe(rig, cell);
   Bytes tables[2];
   std::vector<Work> contenders;
-  for (const Functions& functions : {drop_in(), stock()}) {
+  for (const Functions& functions : {drop_in(), Functions()}) {
     Bytes& own = tables[contenders.size()];
     own.resize(32 * cell.k * cell.m);
     functions.init_tables(cell.k, cell.m, cell.rows().data(), own.data());
@@ -165,10 +172,16 @@ void register_isal(Rig& rig) {
       }
       add("update", {k, m, len}, update);
     }
-    for (int len = 64; len <= 1024; len *= 2) add("short", {k, m, len}, encode);
+    for (int len = 64; len <= 2048; len *= 2) {
+      add(len <= 1024 ? "short" : "between", {k, m, len}, encode);
+      add("short_update", {k, m, len}, update);
+    }
   }
-  add("tables", {10, 4, 64}, init_tables);
-  for (const int len : {4 << 10, 128 << 10, 16 << 20}) {
+  for (const int len : {4 << 10, 16 << 10, 64 << 10}) {
+    for (const int k : {2, 8}) add("xor_in_place", {k, 1, len}, xor_in_place);
+  }
+  for (const int len : {512, 2 << 10, 4 << 10, 128 << 10, 16 << 20}) {
+    add("multiply", {1, 1, len}, multiply);
     for (const int m : {1, 2}) {
       add("raid", {8, m, len}, make_raid);
       add("raid_check", {8, m, len}, check_raid);

@@ -1,4 +1,6 @@
 // The product of a caller's own matrix and buffers.
+#include <algorithm>
+
 #include "api/shards.h"
 #include "api/short_coding.h"
 #include "api/traced.h"
@@ -49,6 +51,38 @@ Status check_matrix_apart(const CodingTask& task) {
   return SHEAF_OK;
 }
 
+// One row may write over an input. That is the same as adding to the output, with the input's own
+// coefficient raised by one. Kernels that take the inputs in groups then need only have it first.
+class InPlaceRow {
+ public:
+  // Changes a task whose output is exactly some of its inputs. This object must outlive it.
+  void rewrite(CodingTask* task, const void** list) {
+    const void* output = task->output(0);
+    uint8_t own = task->effect == Effect::kAdd ? 0 : 1;
+    size_t columns = 0;
+    for (size_t j = 0; j < task->n_inputs(); ++j) {
+      const uint8_t coefficient = task->coefficient(0, j);
+      own ^= list[j] == output ? coefficient : 0;
+      if (list[j] == output) continue;
+      row_[columns] = coefficient;
+      list[columns++] = list[j];
+    }
+    if (own != 0 || columns == 0) {
+      row_[columns] = own;
+      list[columns] = output;
+      std::swap(row_[0], row_[columns]);
+      std::swap(list[0], list[columns++]);
+    }
+    list[columns] = output;
+    task->list_size = columns + 1;
+    task->matrix = {row_, 1, columns, columns, 1};
+    task->effect = Effect::kAdd;
+  }
+
+ private:
+  uint8_t row_[SHEAF_MAX_SHARDS];
+};
+
 [[gnu::noinline]] Status check_and_post(Executor* ex, const sheaf_coefficients_t* matrix,
                                         const void* const* inputs, void* const* outputs, size_t len,
                                         unsigned flags) {
@@ -69,8 +103,13 @@ Status check_matrix_apart(const CodingTask& task) {
   task.matrix = *matrix;
   task.effect = (flags & SHEAF_MULTIPLY_ADD) != 0 ? Effect::kAdd : Effect::kStore;
   task.bytes = len;
+  shards.allows_in_place = matrix->rows == 1;
   if (!are_known_apart(shards)) SHEAF_TRY(check_ranges(task, shards));
   SHEAF_TRY(check_matrix_apart(task));
+  InPlaceRow in_place;
+  if (shards.allows_in_place &&
+      std::count(shards.at, shards.at + matrix->columns, task.output(0)) != 0)
+    in_place.rewrite(&task, shards.at);
   SHEAF_TRACE_POST(ex, task, "multiply");
   return ex == nullptr ? cpu::code_here(task) : api::post(ex, {&task, 1});
 }

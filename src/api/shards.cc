@@ -117,15 +117,15 @@ Status check_ranges(const CodingTask& task, const Shards& shards, const uint8_t*
                  : refuse_shard(violation, shards, index_of(violation.range),
                                 index_of(violation.written));
   };
-  constexpr RangeRules kRules{1, InPlace::kRefused};
+  const RangeRules rules{1, shards.allows_in_place ? InPlace::kAllowed : InPlace::kRefused};
   if (task.stripes == 1) {
     // Once the compiler knows this, each range takes a few comparisons.
     CodingTask one = task;
     one.stripes = 1;
     one.stripe_stride = 0;
-    kRules.hold(report, one);
+    rules.hold(report, one);
   } else {
-    kRules.hold(report, task);
+    rules.hold(report, task);
   }
   return status;
 }

@@ -12,6 +12,7 @@ struct Shards {
   size_t stripes = 1;
   size_t stripe_stride = 0;
   bool is_checked = false;
+  bool allows_in_place = false;          // whether an output may be exactly an input
   const void* at[SHEAF_MAX_SHARDS + 1];  // an update of a 1+255 code has the most
 
   // For messages: what the caller calls the first few, and then the array that has the rest.

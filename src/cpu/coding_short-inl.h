@@ -1,21 +1,28 @@
 // The coding loop for short shards, where the work around the loop is what counts. It reads the
 // caller's own arrays, and looks each table up as it goes. Included by coding-inl.h.
 
-// Which bytes of a step to add: all, or those that the step before has not reached.
+// Which bytes of a step are new: all, or those that the step before has not reached. `stored` gives
+// what a step that does not add leaves in an output. In place, the other bytes' inputs are gone.
 struct AllBytes {
   static SHEAF_LANES_INLINE Bytes keep(Bytes x) { return x; }
+  static SHEAF_LANES_INLINE Bytes stored(Bytes sum, const uint8_t*) { return sum; }
 };
 struct LastBytes {
+  // Ones, then zeros, then ones again.
   struct Masks {
     constexpr Masks() {
-      for (size_t at = kVectorBytes; at < sizeof bytes; ++at) bytes[at] = 0xFF;
+      for (size_t at = 0; at < kVectorBytes; ++at) bytes[at] = bytes[2 * kVectorBytes + at] = 0xFF;
     }
-    uint8_t bytes[2 * kVectorBytes] = {};
+    uint8_t bytes[3 * kVectorBytes] = {};
   };
-
-  SHEAF_LANES_INLINE Bytes keep(Bytes x) const {
+  static SHEAF_LANES_INLINE Bytes mask_at(size_t offset) {
     static constexpr Masks kMasks;
-    return bit_and(x, load_bytes(kMasks.bytes + count));
+    return load_bytes(kMasks.bytes + offset);
+  }
+
+  SHEAF_LANES_INLINE Bytes keep(Bytes x) const { return bit_and(x, mask_at(kVectorBytes + count)); }
+  SHEAF_LANES_INLINE Bytes stored(Bytes sum, const uint8_t* output) const {
+    return bit_or(keep(sum), bit_and(load_bytes(output), mask_at(count)));
   }
 
   size_t count;
@@ -76,6 +83,8 @@ struct ShortStep {
         SHEAF_UNROLL
         for (size_t v = 0; v < kVectors; ++v)
           sums[row][v] = bit_xor(added.keep(sums[row][v]), load_bytes(output + v * kVectorBytes));
+      } else {
+        sums[row][0] = added.stored(sums[row][0], output);
       }
       store_step(Cached{}, sums[row], output);
     }
@@ -178,7 +187,8 @@ class Column {
       SHEAF_UNROLL
       for (size_t p = 1; p != Multiplier::kParts; ++p)
         sums[row] = bit_xor(sums[row], Multiplier::times(tables_[row][p], Multiplier::part(x, p)));
-      if (kAdds) sums[row] = bit_xor(added.keep(sums[row]), load_bytes(outputs_[row] + offset));
+      sums[row] = kAdds ? bit_xor(added.keep(sums[row]), load_bytes(outputs_[row] + offset))
+                        : added.stored(sums[row], outputs_[row] + offset);
     }
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row) put(Cached{}, sums[row], outputs_[row] + offset);

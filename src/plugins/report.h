@@ -1,7 +1,7 @@
 // What every component tells its user: why it stepped aside, and on request what it ran.
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstddef>
@@ -10,8 +10,9 @@
 
 namespace sheaf::plugins {
 
-// Prints a line that names the rank and the route, in one write, so that ranks do not mix theirs.
-void say(const char* route, const char* text);
+// Prints a line that names the rank or else the process, and the route. It is one write, so that
+// ranks do not mix theirs.
+void say(const char* route, const char* text, pid_t process = getpid());
 
 enum class Choice { kAuto, kYes, kNo };
 // From the environment. For a bad value the first gives nothing, and the second throws, with a
@@ -19,32 +20,68 @@ enum class Choice { kAuto, kYes, kNo };
 std::optional<Choice> find_choice(const char* variable);
 Choice read_choice(const char* variable);
 
-// The tasks of one route. They are counted only if a report was asked for.
+// The calls of one process on one route.
+struct Counts {
+  // Prints them and starts again from zero, so that each call is reported once.
+  void report();
+  bool is_empty() const { return own_tasks == 0 && passed_tasks == 0; }
+
+  char route[24];
+  char stock[16];  // who got the tasks that were passed on
+  std::atomic<pid_t> process;
+  std::atomic<uint64_t> own_tasks;
+  std::atomic<uint64_t> own_bytes;
+  std::atomic<uint64_t> passed_tasks;
+};
+
+// A file in which processes keep their counts, so that sheaf_run can report for those that end by a
+// signal. Each holds a shared lock on it for as long as it lives.
+struct Ledger {
+  static constexpr const char* kVariable = "SHEAF_RUN_LEDGER";
+  static constexpr uint32_t kEntries = 1024;  // the last is shared by all further processes
+
+  // Gives nullptr on failure. The lock lasts as long as the mapping, which a child of fork
+  // inherits.
+  static Ledger* map(int descriptor);
+
+  std::atomic<uint32_t> claims;
+  Counts entries[kEntries];
+};
+
+// Counts the tasks of one route, if a report was asked for. To count takes no lock, and no
+// descriptor.
 class Tally {
  public:
-  bool is_kept() const { return process_ != 0; }
+  constexpr Tally(const char* route, const char* stock) : route_(route), stock_(stock) {}
+
+  bool is_kept() const { return is_kept_.load(std::memory_order_acquire); }
+  // A library has one tally. A child of fork counts for itself.
   void start();
 
   void add_own(size_t bytes) {
     if (!is_kept()) return;
-    own_tasks_.fetch_add(1, std::memory_order_relaxed);
-    own_bytes_.fetch_add(bytes, std::memory_order_relaxed);
+    Counts& own = counts();
+    own.own_tasks.fetch_add(1, std::memory_order_relaxed);
+    own.own_bytes.fetch_add(bytes, std::memory_order_relaxed);
   }
   void add_passed() {
-    if (is_kept()) passed_tasks_.fetch_add(1, std::memory_order_relaxed);
+    if (is_kept()) counts().passed_tasks.fetch_add(1, std::memory_order_relaxed);
   }
 
-  // At exit. `stock` is who got the tasks that were passed on. A child of fork says nothing.
-  void report(const char* route, const char* stock) const;
+  // At exit. The first tells that nothing ran too, unless this is a child of fork.
+  void report();
+  void report_unless_idle();
 
  private:
-  std::atomic<pid_t> process_{0};
-  std::atomic<uint64_t> own_tasks_{0};
-  std::atomic<uint64_t> own_bytes_{0};
-  std::atomic<uint64_t> passed_tasks_{0};
-};
+  Counts& counts();
 
-// While this file exists, no component has reported, and sheaf_run will say that Sheaf ran nothing.
-constexpr const char* kSilenceFileVariable = "SHEAF_RUN_SILENCE_FILE";
+  const char* route_;
+  const char* stock_;
+  std::atomic<pid_t> starter_{0};
+  std::atomic<bool> is_kept_{false};  // it releases `ledger_`
+  Ledger* ledger_ = nullptr;
+  std::atomic<Counts*> counts_{nullptr};  // claimed at the first call
+  Counts without_ledger_{};
+};
 
 }  // namespace sheaf::plugins

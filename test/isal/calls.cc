@@ -37,9 +37,10 @@ class Caller {
       const bool is_wide = i % 20 == 0;
       const int k = is_wide ? between(100, 300) : between(1, 20);
       const int rows = is_wide ? between(1, 20) : between(1, 7);
-      const int longest = is_wide ? 300 : i % 20 == 1 ? 300'000 : i % 2 == 0 ? 9000 : 1100;
+      const int longest = is_wide ? 5000 : i % 10 == 1 ? 300'000 : i % 2 == 0 ? 20'000 : 1100;
       code(k, rows, between(0, longest));
       one_row(k, between(64, longest));
+      if (!is_wide) misuse(k, rows, between(64, longest));
       raid(k + 1, between(0, longest / 32) * 32);
     }
     refusals();
@@ -97,6 +98,24 @@ class Caller {
     const int index = between(0, k - 1);
     call("ec_encode_data_update", len, k, rows, index, &tables[1], shards[0], &shards[k]);
     note("ec_encode_data_update");
+  }
+
+  // Nothing documents these results, but a program may depend on them.
+  void misuse(int k, int rows, int len) {
+    Bytes tables = make_tables(k, rows);
+    std::vector<uint8_t*> shards = lay_out(k + rows, len, 1);
+    const auto encode = [&](const char* name, int length) {
+      call("ec_encode_data", length, k, rows, &tables[1], shards.data(), &shards[k]);
+      note(name);
+    };
+    uint8_t& changed = tables[1 + between(0, 8 * k * rows - 1)];
+    changed ^= 0x10;
+    encode("changed tables", len);
+    changed ^= 0x10;
+    shards[k] = shards[between(0, k - 1)];
+    encode("ec_encode_data in place", len);
+    shards[k] = shards[0] + between(1, len / 2);
+    encode("partial overlaps", len / 2);
   }
 
   void one_row(int k, int len) {

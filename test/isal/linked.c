@@ -1,62 +1,176 @@
-/* Calls ISA-L by its symbols. Tables from each maker go to each reader, and all must give one
- * parity. */
+/* Programs that link ISA-L, and are right without the drop-in. Each exits with 0 if it is right.
+ *
+ * usage: linked SCENE [ARGUMENT]... */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-enum { kData = 5, kParity = 3, kLen = 1000 };
+#include "stripe.h"
 
-typedef void make_t(int k, int rows, unsigned char* coefficients, unsigned char* tables);
-typedef void encode_t(int len, int k, int rows, unsigned char* tables, unsigned char** data,
-                      unsigned char** coding);
 make_t ec_init_tables;
 encode_t ec_encode_data;
-unsigned char gf_mul(unsigned char a, unsigned char b);
+product_t gf_mul;
+int gf_vect_mul(int len, unsigned char* table, void* source, void* destination);
+void gf_vect_mul_init(unsigned char coefficient, unsigned char* table);
+int xor_check(int vectors, int len, void** array);
 
-static unsigned char rows[kParity * kData];
-static unsigned char shards[kData + kParity][kLen];
+struct Stripe* for_constructor = NULL;
+static struct Stripe stripe;
+static char** arguments;
 
-static int is_right(make_t* make, encode_t* encode) {
-  unsigned char tables[32 * sizeof rows];
-  unsigned char* pointers[kData + kParity];
-  for (int i = 0; i < kData + kParity; ++i) pointers[i] = shards[i];
-  memset(shards[kData], 0, kParity * sizeof *shards);
-  make(kData, kParity, rows, tables);
-  encode(kLen, kData, kParity, tables, pointers, pointers + kData);
-  for (int i = 0; i < kParity * kLen; ++i) {
-    unsigned char sum = 0;
-    for (int j = 0; j < kData; ++j) sum ^= gf_mul(rows[i / kLen * kData + j], shards[j][i % kLen]);
-    if (shards[kData + i / kLen][i % kLen] != sum) return 0;
-  }
-  return 1;
+static int encodes(void) {
+  code(&stripe, ec_encode_data);
+  return is_right(&stripe, gf_mul);
 }
 
-static int is_right_in_place(int len) {
+/* The arguments name a maker of tables, and a reader. */
+static int mixes(void) {
+  prepare(&stripe, (make_t*)dlsym(RTLD_DEFAULT, arguments[0]));
+  code(&stripe, (encode_t*)dlsym(RTLD_DEFAULT, arguments[1]));
+  return fwrite(stripe.shards, sizeof stripe.shards, 1, stdout) == 1;
+}
+
+static int plug_in_codes(int flags, const char* name) {
+  ((void (*)(struct Stripe*))dlsym(dlopen("./plug_in.so", RTLD_NOW | flags), name))(&stripe);
+  return is_right(&stripe, gf_mul);
+}
+static int deep_bound(void) { return plug_in_codes(RTLD_DEEPBIND, "code_directly"); }
+static int through_next(void) { return plug_in_codes(0, "code_through_next"); }
+
+static int in_constructor(void) {
+  for_constructor = &stripe;
+  return dlopen("./plug_in.so", RTLD_NOW) != NULL && is_right(&stripe, gf_mul);
+}
+
+/* Each argument is another ISA-L. They are used in turn, and then closed and opened again. */
+static int with_others(void) {
+  int right = 1;
+  for (int round = 0; round < 2; ++round) {
+    void* libraries[8];
+    int n = 0;
+    for (; arguments[n] != NULL; ++n) libraries[n] = dlopen(arguments[n], RTLD_NOW | RTLD_DEEPBIND);
+    for (int i = 0; i < n; ++i) {
+      prepare(&stripe, (make_t*)dlsym(libraries[i], "ec_init_tables"));
+      code(&stripe, (encode_t*)dlsym(libraries[i], "ec_encode_data"));
+      right &= is_right(&stripe, (product_t*)dlsym(libraries[i], "gf_mul"));
+    }
+    while (n-- > 0) dlclose(libraries[n]);
+  }
+  prepare(&stripe, ec_init_tables);
+  return right && encodes();
+}
+
+static void* code_apart(void* unused) {
+  static struct Stripe own;
+  prepare(&own, ec_init_tables);
+  code(&own, ec_encode_data);
+  return unused;
+}
+
+static int forks(void) {
+  pthread_t thread = 0;
+  int right = pthread_create(&thread, NULL, code_apart, NULL) == 0;
+  for (int i = 0; i < 24; ++i) {
+    if (fork() == 0) _exit(!encodes());
+  }
+  for (int status = 0; wait(&status) > 0;) right &= status == 0;
+  return right && pthread_join(thread, NULL) == 0;
+}
+
+#ifndef __SANITIZE_ADDRESS__
+static volatile sig_atomic_t interrupts_malloc = 0;
+static volatile sig_atomic_t is_in_handler = 0;
+
+void* __libc_malloc(size_t size); /* NOLINT(*-reserved-identifier, *-identifier-naming) */
+void* malloc(size_t size) {
+  if (is_in_handler) abort();
+  if (interrupts_malloc) raise(SIGUSR1);
+  return __libc_malloc(size);
+}
+
+static void code_in_handler(int number) {
+  is_in_handler = number;
+  code(&stripe, ec_encode_data); /* NOLINT(bugprone-signal-handler): it is safe on ISA-L */
+  is_in_handler = interrupts_malloc = 0;
+}
+
+static int in_malloc(void) {
+  signal(SIGUSR1, code_in_handler);
+  interrupts_malloc = 1;
+  void* volatile memory = malloc(1);
+  free(memory);
+  return is_right(&stripe, gf_mul);
+}
+#endif
+
+static int without_descriptors(void) {
+  const struct rlimit none = {0, 0};
+  return setrlimit(RLIMIT_NOFILE, &none) == 0 && encodes();
+}
+
+static int multiplies_in_place(void) {
   unsigned char table[32];
-  unsigned char* shard = memcpy(shards[kData], shards[0], kLen);
-  ec_init_tables(1, 1, rows, table);
-  ec_encode_data(len, 1, 1, table, &shard, &shard);
-  for (int i = 0; i < len; ++i) {
-    if (shard[i] != gf_mul(rows[0], shards[0][i])) return 0;
-  }
-  return 1;
+  static _Alignas(32) unsigned char shard[kLen / 32 * 32];
+  memcpy(shard, stripe.shards[0], sizeof shard);
+  gf_vect_mul_init(77, table);
+  int right = gf_vect_mul(sizeof shard, table, shard, shard) == 0;
+  for (size_t i = 0; i < sizeof shard; ++i) right &= shard[i] == gf_mul(77, stripe.shards[0][i]);
+  return right;
 }
 
-/* The arguments name further makers and readers. Those that this ISA-L lacks are passed over. */
-int main(int argc, char** argv) {
-  for (int i = 0; i < kParity * kData; ++i) rows[i] = (unsigned char)(37 * i + 2);
-  for (int i = 0; i < kData * kLen; ++i) shards[i / kLen][i % kLen] = (unsigned char)(i * i / 7);
-  int right =
-      is_right(ec_init_tables, ec_encode_data) && is_right_in_place(960) && is_right_in_place(kLen);
-  for (int i = 1; i < argc; ++i) {
-    make_t* make = ec_init_tables;
-    encode_t* encode = ec_encode_data;
-    void* other = dlsym(RTLD_DEFAULT, argv[i]);
-    if (other == NULL) continue;
-    memcpy(strstr(argv[i], "init") != NULL ? (void*)&make : (void*)&encode, &other, sizeof other);
-    right = right && is_right(make, encode);
+/* It prints the result of a length that is no multiple of 32, and what was written. */
+static int multiplies_too_much(void) {
+  static _Alignas(32) unsigned char source[8192];
+  static _Alignas(32) unsigned char product[8192];
+  unsigned char table[32];
+  gf_vect_mul_init(77, table);
+  memset(source, 1, sizeof source);
+  for (int len = 100; len < 8192; len += 4000)
+    printf("%d\n", gf_vect_mul(len, table, source, product));
+  return fwrite(product, sizeof product, 1, stdout) == 1;
+}
+
+static int checks_until_ended(void) {
+  static _Alignas(32) unsigned char zeros[3][4096];
+  void* array[] = {zeros[0], zeros[1], zeros[2]};
+  for (int i = 0; i < 1000; ++i) {
+    if (xor_check(3, i < 750 ? 4096 : 64, array) != 0) return 0;
   }
-  puts(right ? "the parity is right" : "the parity is wrong");
-  return !right;
+  return raise(SIGTERM) != 0;
+}
+
+#define SCENE(name) \
+  { #name, name }
+static const struct {
+  const char* name;
+  int (*is_right)(void);
+} kScenes[] = {
+#ifndef __SANITIZE_ADDRESS__
+    SCENE(in_malloc),
+#endif
+    SCENE(encodes),
+    SCENE(mixes),
+    SCENE(deep_bound),
+    SCENE(through_next),
+    SCENE(in_constructor),
+    SCENE(with_others),
+    SCENE(forks),
+    SCENE(without_descriptors),
+    SCENE(multiplies_in_place),
+    SCENE(multiplies_too_much),
+    SCENE(checks_until_ended)};
+
+int main(int argc, char** argv) {
+  arguments = argv + 2;
+  prepare(&stripe, ec_init_tables);
+  for (size_t i = 0; argc > 1 && i < sizeof kScenes / sizeof *kScenes; ++i) {
+    if (strcmp(argv[1], kScenes[i].name) == 0) return !kScenes[i].is_right();
+  }
+  return 2;
 }

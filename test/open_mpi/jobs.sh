@@ -59,9 +59,11 @@ a, b = (ctypes.c_uint8 * 99)(*[200] * 99), (ctypes.c_uint8 * 99)(*[100] * 99)
 mpi.MPI_Init(None, None)
 mpi.MPI_Reduce_local(a, b, 99, handle("uint8_t"), handle("op_sum"))
 print(set(b))
+for _ in range(3): mpi.MPI_Reduce_local(a, b, 1, handle("2int"), handle("op_maxloc")) or mpi.MPI_Reduce_local(a, b, 99, handle("uint8_t"), handle("op_bxor"))
 mpi.MPI_Finalize()' "$library" >output 2>&1
   check "under Python, 200 + 100 is 44 at every position" has output '^\{44\}$'
-  check "and the report has that one task" has output 'Open MPI op: Sheaf ran 1 tasks of 99 bytes'
+  check "and the report has that one task, and its share" has output \
+    'Open MPI op: Sheaf ran 1 tasks of 99 bytes, and passed 6 to Open MPI, so it served 14.2% of the calls'
 }
 
 # children OPTION...: a rank's child has the signals and the libraries that it would have without us.

@@ -87,6 +87,31 @@ TEST_P(CodingByMatrix, OneLongInput) {
   }
 }
 
+// The widest rows take their inputs in groups, and the longest store round the caches.
+TEST_P(CodingByMatrix, OneRowInPlace) {
+  Random random = seeded_random();
+  for (unsigned i = 0; i < 160; ++i) {
+    const unsigned k = between(random, 1, i % 8 == 0 ? 255 : 4);
+    const size_t len = i == 1 ? 300'001 : between(random, 1, i % 3 == 0 ? 9000 : 700);
+    const Bytes row = i % 4 == 2 ? Bytes(k, 1) : random_bytes(random, k);
+    Stripes stripes(Code(k, 1, Bytes(k, 1)), len, random, static_cast<Skew>(i % 3));
+    const size_t own = between(random, 0, k - 1);
+    const unsigned flags = random() % 4;
+    std::vector<void*> shards = stripes.pointers(upload(stripes.image, stripes.buffers()));
+    std::vector<size_t> inputs(k);
+    for (size_t j = 0; j < k; ++j) shards[j] = shards[inputs[j] = random() % 5 == 0 ? own : j];
+
+    const sheaf_coefficients_t matrix{row.data(), 1, k, 0, 1};
+    ASSERT_OK(sheaf_multiply(ex_, &matrix, shards.data(), &shards[own], len, flags));
+    for (size_t at = 0; at < len; ++at) {
+      uint8_t sum = (flags & SHEAF_MULTIPLY_ADD) != 0 ? stripes.shard(own)[at] : 0;
+      for (size_t j = 0; j < k; ++j) sum ^= field_product(row[j], stripes.shard(inputs[j])[at]);
+      stripes.shard(own)[at] = sum;
+    }
+    ASSERT_TRUE(download() == stripes.image) << k << " inputs of " << len << ", flags " << flags;
+  }
+}
+
 TEST_P(CodingByMatrix, RefusesBadArguments) {
   const Bytes image(1024, 3);
   uint8_t* base = upload(image);
@@ -113,6 +138,7 @@ TEST_P(CodingByMatrix, RefusesBadArguments) {
       {"overlaps inputs[0]", [&](Call& c) { c.inputs[0] = base + 385; }},
       {"overlaps inputs[1]", [&](Call& c) { c.inputs[1] = base + 767; }},
       {"overlaps inputs[1]", [&](Call& c) { c.inputs[1] = c.outputs[0]; }},
+      {"overlaps inputs[1]", [&](Call& c) { c.matrix.rows = 1, c.inputs[1] = base + 513; }},
       {"overlaps the matrix", [&](Call& c) { c.matrix.first = base + 509; }},
   };
   const Call sound{{rows, 2, 2, 2, 1}, {base, base + 128}, {base + 512, base + 640}};

@@ -3,17 +3,20 @@
 isal_dropindir = $(pkglibdir)/isal
 isal_dropin_LTLIBRARIES = libsheaf_isal.la
 libsheaf_isal_la_SOURCES = \
-  src/plugins/isal/by_name.cc \
+  src/plugins/isal/calls.h \
   src/plugins/isal/coding.cc \
-  src/plugins/isal/functions.h \
   src/plugins/isal/library.cc src/plugins/isal/library.h \
-  src/plugins/isal/product.cc src/plugins/isal/product.h \
+  src/plugins/isal/loader.h \
+  src/plugins/isal/overlap.h \
+  src/plugins/isal/preload.cc \
   src/plugins/isal/raid.cc \
-  src/plugins/isal/tables.h \
+  src/plugins/isal/tables.cc src/plugins/isal/tables.h \
+  src/plugins/isal/takeover.cc src/plugins/isal/takeover.h \
+  src/plugins/isal/trial.h \
   src/plugins/report.cc
 libsheaf_isal_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-exceptions -fno-sanitize=all
 libsheaf_isal_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
   -Wl,-Bsymbolic-functions '-Wl,-rpath,$$ORIGIN:$$ORIGIN/../..'
 libsheaf_isal_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) $(CFLAGS) \
   $(libsheaf_isal_la_LDFLAGS) $(LDFLAGS) -o $@
-$(filter %by_name.lo,$(libsheaf_isal_la_OBJECTS)): override CXXFLAGS += -O2
+$(filter %preload.lo,$(libsheaf_isal_la_OBJECTS)): override CXXFLAGS += -O2

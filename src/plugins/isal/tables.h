@@ -1,38 +1,27 @@
-// ISA-L's portable table of a coefficient: its products with 0 to 15, and then with those times 16.
+// The forms in which releases of ISA-L keep a coefficient's table.
 //
-// The drop-in makes and reads only this form. So it agrees with the functions that it leaves to
-// ISA-L, such as those whose names end in _base, _sse or _avx2.
+// The drop-in makes no tables. It reads the coefficients back from those that ISA-L has made.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace sheaf::isal {
 
-struct Table {
-  uint8_t times(uint8_t x) const { return low[x & 15] ^ high[x >> 4]; }
-
-  uint8_t low[16];
-  uint8_t high[16];
+struct TableForm {
+  // Of `count` tables that lie `step` tables apart. Returns false if any is not exactly a
+  // coefficient's table in this form, since ISA-L alone knows what it makes of such a thing.
+  bool (*read)(const uint8_t* tables, size_t count, size_t step, uint8_t* coefficients);
+  void (*write)(uint8_t coefficient, uint8_t* table);
+  size_t bytes;
+  bool is_for_gfni;
 };
 
-// Where a table has its coefficient, as the product with 1.
-constexpr size_t kCoefficientOffset = 1;
+constexpr size_t kMaxTableBytes = 32;
+
+// Products with each nibble; and with GFNI, a bit matrix in 2.31, or four copies of one in 2.32.
+extern const TableForm kTableForms[3];
 
 constexpr uint8_t twice(uint8_t x) { return static_cast<uint8_t>(x << 1 ^ (x >> 7) * 0x1D); }
-
-// By coefficient.
-alignas(sizeof(Table)) inline constexpr std::array<Table, 256> kTables = [] {
-  std::array<Table, 256> tables{};
-  for (size_t c = 0; c < tables.size(); ++c) {
-    Table& table = tables[c];
-    for (size_t x = 1; x < 16; ++x) {
-      table.low[x] = x % 2 == 0 ? twice(table.low[x / 2]) : table.low[x - 1] ^ c;
-      table.high[x] = twice(twice(twice(twice(table.low[x]))));
-    }
-  }
-  return tables;
-}();
 
 }  // namespace sheaf::isal

@@ -10,14 +10,22 @@
 namespace sheaf::open_mpi {
 namespace {
 
-constexpr const char* kRoute = "Open MPI op";
 constexpr int kAboveAllOthers = 100;
 
 constexpr std::pair<const char*, sheaf_op_t> kOperators[] = {
-    {"op_sum", SHEAF_SUM},   {"op_prod", SHEAF_PROD}, {"op_min", SHEAF_MIN},
-    {"op_max", SHEAF_MAX},   {"op_land", SHEAF_LAND}, {"op_lor", SHEAF_LOR},
-    {"op_lxor", SHEAF_LXOR}, {"op_band", SHEAF_BAND}, {"op_bor", SHEAF_BOR},
-    {"op_bxor", SHEAF_BXOR}};
+    {"op_sum", SHEAF_SUM},
+    {"op_prod", SHEAF_PROD},
+    {"op_min", SHEAF_MIN},
+    {"op_max", SHEAF_MAX},
+    {"op_land", SHEAF_LAND},
+    {"op_lor", SHEAF_LOR},
+    {"op_lxor", SHEAF_LXOR},
+    {"op_band", SHEAF_BAND},
+    {"op_bor", SHEAF_BOR},
+    {"op_bxor", SHEAF_BXOR},
+    // Sheaf takes none of these two's datatypes, and only counts their calls.
+    {"op_minloc", SHEAF_MIN},
+    {"op_maxloc", SHEAF_MAX}};
 
 std::optional<Host> host;
 OwnModule modules[std::size(kOperators)];
@@ -60,8 +68,11 @@ Module* offer_module(Operator* op, int* priority) {
   unless_it_throws([&] {
     for (size_t i = 0; i < std::size(kOperators); ++i) {
       if (!host->is_operator(op, kOperators[i].first)) continue;
-      modules[i] = {
-          {{host->module_class(), kReferences}, enable, op, {}}, kOperators[i].second, {}, nullptr};
+      modules[i] = {{{host->module_class(), kReferences}, enable, op, {}},
+                    kOperators[i].second,
+                    {},
+                    nullptr,
+                    {}};
       offered = &modules[i];
     }
   });
@@ -69,7 +80,7 @@ Module* offer_module(Operator* op, int* priority) {
   return offered;
 }
 
-[[gnu::destructor]] void report() { tally.report(kRoute, "Open MPI"); }
+[[gnu::destructor]] void report() { tally.report(); }
 
 }  // namespace
 

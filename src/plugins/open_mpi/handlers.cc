@@ -128,9 +128,26 @@ Handler for_integers(sheaf_dtype_t dtype, std::index_sequence<kIntegers...>) {
   return kHandlers[dtype];
 }
 
+// Open MPI's own handlers, plain and vector, make no use of their module.
+template <size_t kSlot>
+void counted(const void* in, void* inout, int* count, Datatype** type, Module* module) {
+  tally.add_passed();
+  own(module).left[kSlot](in, inout, count, type, module);
+}
+
+template <size_t... kSlots>
+Handler counted_in(size_t slot, std::index_sequence<kSlots...>) {
+  constexpr Handler kHandlers[] = {counted<kSlots>...};
+  return kHandlers[slot];
+}
+
 }  // namespace
 
-plugins::Tally tally;
+plugins::Tally tally{kRoute, "Open MPI"};
+
+Handler counting_handler(size_t slot) {
+  return counted_in(slot, std::make_index_sequence<kMostSlots>{});
+}
 
 Handler handler_for(sheaf_dtype_t dtype, sheaf_op_t op) {
   const bool orders = op == SHEAF_MIN || op == SHEAF_MAX;

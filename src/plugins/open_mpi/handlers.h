@@ -8,6 +8,7 @@
 
 namespace sheaf::open_mpi {
 
+constexpr char kRoute[] = "Open MPI op";
 constexpr size_t kTypes = SHEAF_COMPLEX128 + 1;
 
 // A module, and after it what its handlers need.
@@ -18,11 +19,16 @@ struct OwnModule : Module {
   Handler stock[kTypes];
   // MPI_OFFSET, which is signed, though Open MPI gives it the slot of uint64_t.
   const Datatype* offset;
+  // By slot, for the pairs that stay with Open MPI and are only counted.
+  Handler left[kMostSlots];
 };
 
 // It takes an OwnModule, and counts its tasks if the tally is kept. Null leaves the pair to Open
 // MPI.
 Handler handler_for(sheaf_dtype_t dtype, sheaf_op_t op);
+
+// Counts a call as passed on, and makes it to the slot's `left` handler.
+Handler counting_handler(size_t slot);
 
 extern plugins::Tally tally;
 

@@ -13,6 +13,7 @@ class Host {
   Host();
 
   const Class* module_class() const { return module_class_; }
+  size_t slots() const { return slots_; }
   // These take the name of a predefined handle's symbol, without "ompi_mpi_". It may not exist.
   bool is_operator(const Operator* op, const std::string& name) const;
   const Datatype* find_datatype(const std::string& name) const;

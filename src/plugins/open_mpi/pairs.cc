@@ -79,6 +79,11 @@ void take_pairs(const Host& host, const Operator& op, OwnModule* module) {
     }
   }
   if (module->stock[SHEAF_INT64] != nullptr) module->offset = host.find_datatype("offset");
+  for (size_t slot = 0; slot < host.slots() && tally.is_kept(); ++slot) {
+    if (module->handlers[slot] != nullptr || op.handlers[slot] == nullptr) continue;
+    module->left[slot] = op.handlers[slot];
+    module->handlers[slot] = counting_handler(slot);
+  }
 }
 
 }  // namespace sheaf::open_mpi

@@ -78,7 +78,7 @@ Status describe(Attributes* attributes) {
 }
 
 // At exit, since some releases of Open MPI never finalise UCC, and others do it more than once.
-[[gnu::destructor]] void report() { tally.report(kIdentity.route, "UCC"); }
+[[gnu::destructor]] void report() { tally.report(); }
 
 Status finalize() {
   close_resources();
@@ -87,7 +87,7 @@ Status finalize() {
 
 }  // namespace
 
-plugins::Tally tally;
+plugins::Tally tally{kIdentity.route, "UCC"};
 
 void publish(const EventCalls& event, const ExecutorCalls& executor, Component* component) {
   // One empty field ends the table of UCC's settings, whatever size UCX gives a field.

@@ -9,7 +9,7 @@ sheaf_run_SOURCES = \
   src/tools/run/overlay.cc src/tools/run/overlay.h \
   src/tools/run/own_files.cc src/tools/run/own_files.h \
   src/tools/run/preload.cc src/tools/run/preload.h \
-  src/tools/run/silence.cc src/tools/run/silence.h \
+  src/tools/run/watcher.cc src/tools/run/watcher.h \
   src/tools/run/system.cc src/tools/run/system.h
 sheaf_run_CPPFLAGS = $(AM_CPPFLAGS) '-DSHEAF_BINDIR="$(bindir)"' '-DSHEAF_LIBDIR="$(libdir)"'
 sheaf_run_LDADD = src/plugins/libreport.la

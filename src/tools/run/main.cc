@@ -12,7 +12,7 @@
 #include "overlay.h"
 #include "own_files.h"
 #include "preload.h"
-#include "silence.h"
+#include "watcher.h"
 
 namespace sheaf::run {
 namespace {
@@ -26,7 +26,7 @@ constexpr char kHelp[] =
     "Runs a command with Sheaf doing the arithmetic of its reductions, under Open MPI or UCC.\n"
     "Start it once for each rank:\n"
     "  mpirun -np 4 sheaf_run -- ./app\n"
-    "  --report      as each process exits, print what Sheaf ran\n"
+    "  --report      as each process ends, print what Sheaf ran and its share of the calls\n"
     "  --isal        serve the command's erasure coding through ISA-L, and not its MPI\n"
     "By default no algorithm changes. Each of these makes MPI give its reductions to UCC:\n"
     "  --use-ucc     the UCC that the command would load\n"
@@ -147,7 +147,7 @@ void prepare(const Options& options, const Path& program) {
   if (!options.wants_isal || options.wants_ucc) serve_mpi(options, program, linked);
   if (!options.wants_report) return;
   set_variable("SHEAF_REPORT", "yes");
-  report_silence();
+  start_watcher();
 }
 
 int run(char** arguments) {
