@@ -39,7 +39,7 @@ struct Buffers {
   size_t payload() const { return n * (data_bytes + scale_bytes); }
 
   // With normal data, whose blocks have the scales and the subnormal codes that real ones have.
-  void fill(const Rig& rig, size_t count) const {
+  void fill(const Rig& rig, size_t count, float deviation) const {
     std::mt19937 random(1);
     std::normal_distribution<float> normal;
     std::vector<float> values(std::min(count, kPatternElements));
@@ -52,7 +52,7 @@ struct Buffers {
         must(sheaf_mem_copy(rig.executor(), dst + filled, dst, std::min(filled, total - filled)));
     };
     for (uint8_t* buffer = first; buffer != first + n * stride; buffer += stride) {
-      for (float& value : values) value = normal(random);
+      for (float& value : values) value = normal(random) * deviation;
       const sheaf_input_t in{SHEAF_FORMAT_FLOAT32, 1, values.data(), nullptr, 0, 0};
       const sheaf_output_t out = pattern.output();
       must(sheaf_sum(nullptr, &out, 1, &in, 1, values.size(), nullptr));
@@ -73,22 +73,34 @@ struct Buffers {
 // A sum's buffers, and bfloat16 ones of the same count for sheaf_reduce.
 class SumOperands {
  public:
-  SumOperands(Rig& rig, const SumShape& shape)
+  SumOperands(Rig& rig, const SumShape& shape, size_t n_spare_sets = 0)
       : rig_(rig),
         count_(shape.count),
         sources_(shape.from, shape.n_sources, count_),
         total_(shape.to, 1, count_),
         peer_(SHEAF_FORMAT_BFLOAT16, shape.n_sources + 1, count_),
         weights_(shape.n_sources, 0.3F) {
-    size_t bytes = sizeof *flag_;
+    const size_t spare_bytes = n_spare_sets * sources_.n * sources_.stride;
+    size_t bytes = spare_bytes + sizeof *flag_;
     for (const Buffers* buffers : {&sources_, &total_, &peer_})
       bytes += buffers->n * buffers->stride;
     uint8_t* next = rig.reserve(bytes);
     for (Buffers* buffers : {&sources_, &total_, &peer_}) {
       buffers->first = std::exchange(next, next + buffers->n * buffers->stride);
-      buffers->fill(rig, count_);
+      buffers->fill(rig, count_, 1);
     }
-    flag_ = reinterpret_cast<int32_t*>(next);
+    spare_ = next;
+    flag_ = reinterpret_cast<int32_t*>(next + spare_bytes);
+  }
+
+  // The same sum of sources with another deviation, in memory of their own.
+  Work of_data(size_t which, float deviation, bool is_weighted) const {
+    Buffers other = sources_;
+    other.first = spare_ + which * other.n * other.stride;
+    other.fill(rig_, count_, deviation);
+    sheaf_sum_options_t options{};
+    options.weights = is_weighted ? weights_.data() : nullptr;
+    return sum({other.input()}, options);
   }
 
   size_t bytes_moved() const { return sources_.payload() + total_.payload(); }
@@ -148,6 +160,7 @@ class SumOperands {
   Buffers total_;
   Buffers peer_;
   std::vector<float> weights_;
+  uint8_t* spare_;
   int32_t* flag_;
 };
 
@@ -176,6 +189,26 @@ void race_options(benchmark::State& state, Rig& rig, const SumShape& shape) {
   record(state, rig, shape, "weighted", "with weights and flag",
          race.speed_ratio(kWeighted, kListed));
   record(state, rig, shape, "strided", "strided over listed", race.speed_ratio(kStrided, kListed));
+}
+
+// Many processors take a hundred times as long over a product that meets a subnormal.
+template <bool kIsWeighted>
+void race_data(benchmark::State& state, Rig& rig, const SumShape& shape) {
+  const std::pair<const char*, float> kinds[] = {{"near_1", 1},
+                                                 {"zeros", 0},
+                                                 {"near_1e-36", 1e-36F},
+                                                 {"near_1e-30", 1e-30F},
+                                                 {"near_1e36", 1e36F}};
+  const SumOperands operands(rig, shape, std::size(kinds));
+  std::vector<Work> sums;
+  for (const auto& kind : kinds)
+    sums.push_back(operands.of_data(sums.size(), kind.second, kIsWeighted));
+  const Race race(state, rig, sums);
+  for (size_t i = 1; i < sums.size(); ++i) {
+    const std::string measure =
+        kinds[i].first + std::string(kIsWeighted ? ", weighted," : "") + " over near_1";
+    record(state, rig, shape, kinds[i].first, measure.c_str(), race.speed_ratio(i, 0));
+  }
 }
 
 void race_sum_and_copy(benchmark::State& state, Rig& rig, const SumShape& shape) {
@@ -212,6 +245,11 @@ void register_sum(Rig& rig) {
     for (const uint32_t n_sources : {2, 80}) add("sum/", {from, to, n_sources, 16 << 20}, race_sum);
     for (const uint32_t n_sources : {2, 8})
       add("sum_copy/", {from, to, n_sources, long_count}, race_sum_and_copy);
+  }
+  for (int id = SHEAF_FORMAT_FLOAT32; id <= SHEAF_FORMAT_MXINT8 && !rig.is_gpu(); ++id) {
+    const auto format = static_cast<sheaf_format_t>(id);
+    add("sum_data/", {format, format, 4, 8 << 10}, race_data<false>);
+    add("sum_data/weighted/", {format, format, 4, 8 << 10}, race_data<true>);
   }
   // What comes before and after a quantised exchange.
   for (const sheaf_format_t plain : {SHEAF_FORMAT_FLOAT32, kBFloat16}) {

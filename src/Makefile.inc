@@ -124,7 +124,8 @@ src_libstrided_la_SOURCES = $(simd_sources)
 src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 
 noinst_LTLIBRARIES += src/libsum.la
-src_libsum_la_SOURCES = src/cpu/simd_sum.cc src/cpu/sum_formats-inl.h src/cpu/sum_loops-inl.h
+src_libsum_la_SOURCES = src/cpu/simd_sum.cc src/cpu/sum_formats-inl.h src/cpu/sum_lifted-inl.h \
+  src/cpu/sum_loops-inl.h
 src_libsum_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 
 # An optimiser takes ten times as long over the SIMD kernels once a sanitizer has instrumented them.

@@ -82,6 +82,7 @@ test_suite_test_SOURCES = \
   test/suite/streams.cc \
   test/suite/sum.cc \
   test/suite/sum_arguments.cc \
+  test/suite/sum_tiny.cc \
   test/suite/sum_values.cc \
   test/support/guarded_buffer.h \
   test/support/hold.cc test/support/hold.h \

@@ -249,7 +249,8 @@ typedef struct {
   sheaf_scale_rule_t scale_rule;
   const sheaf_input_t* addend; /* one buffer */
   /* In memory that the executor's device can address. Set to 1, and never cleared, if a total is a
-   * NaN or infinite, or becomes infinite in a float16 or bfloat16 destination. */
+   * NaN or infinite, or too large for a destination: it saturates in plain fp8, or decodes as an
+   * infinity. */
   int32_t* non_finite;
 } sheaf_sum_options_t;
 
@@ -361,8 +362,9 @@ typedef struct {
 #define SHEAF_MULTIPLY_ADD 1u
 #define SHEAF_MULTIPLY_UNCHECKED 2u
 
-/* outputs[i] becomes the sum of coefficient (i, j) times inputs[j]. This needs no code. An output
- * must overlap nothing else, and the matrix may be reused on return. */
+/* outputs[i] becomes the sum of coefficient (i, j) times inputs[j]. This needs no code. With one
+ * row, the output may be exactly any of the inputs. Otherwise an output must overlap nothing else.
+ * The matrix may be reused on return. */
 SHEAF_API sheaf_status_t sheaf_multiply(sheaf_executor_t* ex, const sheaf_coefficients_t* matrix,
                                         const void* const* inputs, void* const* outputs, size_t len,
                                         unsigned flags);

@@ -221,12 +221,14 @@ Status list_buffers(const Call& call, SumTask* task, const void** list) {
 void take_arithmetic(const sheaf_sum_options_t& options, SumTask* task) {
   FusedSum* sum = &task->sum;
   sum->non_finite = options.non_finite;
+  sum->floors_scales = options.scale_rule == SHEAF_SCALE_FLOOR;
   sum->least_overflow = kernel::kInfinityBits;
-  for (size_t j = sum->n_inputs; j < sum->n_buffers; ++j)
-    sum->least_overflow = std::min(sum->least_overflow, task->format(j).least_overflow);
+  for (size_t j = sum->n_inputs; j < sum->n_buffers; ++j) {
+    sum->least_overflow =
+        std::min(sum->least_overflow, task->format(j).least_overflow_with(sum->floors_scales));
+  }
   sum->divisor = std::max(options.divisor, 1U);
   sum->is_tree = options.order == SHEAF_ORDER_TREE && sum->n_sources > 3;  // fewer add alike
-  sum->floors_scales = options.scale_rule == SHEAF_SCALE_FLOOR;
   sum->is_weighted = options.weights != nullptr;
   if (sum->is_weighted) std::memcpy(task->weights, options.weights, sum->n_sources * sizeof(float));
 }

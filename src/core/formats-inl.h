@@ -41,14 +41,18 @@ SHEAF_INLINE auto from_float(Float4E2M1 element, V x) {
                 bit_and(shift_right<28>(as_bits(x)), splat(held, 8)));
 }
 
-// The scale byte of a block, from the bits of its largest magnitude.
 template <class Element, class Bits>
-SHEAF_INLINE Bits choose_scale(Element, Bits largest, bool floors) {
+SHEAF_INLINE auto reciprocal_of_ceiling(Element, Bits like) {
+  const auto ceiling = as_float(splat(like, Element::kCeiling));
+  return divide(splat(ceiling, 1), ceiling);
+}
+
+// The scale byte of a block, from the bits of its largest magnitude, and of that times the above.
+template <class Element, class Bits>
+SHEAF_INLINE Bits choose_scale(Element, Bits largest, Bits wanted, bool floors) {
   const auto top_exponent = splat(largest, (Element::kCeiling >> 23) - 127);
   const auto floored = subtract(maximum(shift_right<23>(largest), top_exponent), top_exponent);
 
-  const auto ceiling = as_float(splat(largest, Element::kCeiling));
-  const auto wanted = as_bits(multiply(as_float(largest), divide(splat(ceiling, 1), ceiling)));
   const auto above = shift_right<23>(add(wanted, splat(largest, 0x7FFFFF)));
   // The least scale, 2^-127, is a subnormal.
   const auto rounded_up = if_less(splat(largest, scale_bits(0)), wanted,
@@ -56,6 +60,12 @@ SHEAF_INLINE Bits choose_scale(Element, Bits largest, bool floors) {
 
   return if_less(largest, splat(largest, kInfinityBits), floors ? floored : rounded_up,
                  splat(largest, kNanScale));
+}
+
+template <class Element, class Bits>
+SHEAF_INLINE Bits choose_scale(Element element, Bits largest, bool floors) {
+  const auto wanted = multiply(as_float(largest), reciprocal_of_ceiling(element, largest));
+  return choose_scale(element, largest, as_bits(wanted), floors);
 }
 
 // What a block's totals are multiplied by. It is finite even for kNanScale, so that padding stays

@@ -56,13 +56,24 @@ SHEAF_INLINE constexpr uint32_t float4_bits(uint32_t code) {
   return (code & 8) << 28 | ((magnitude << (23 - Float8E5M2::kMantissaBits)) + rebias);
 }
 
-// The bits of the least float32 that is infinite as this element. The other elements saturate.
-template <class T>
+// The bits of the least total that is too large for a format: it rounds past the largest finite
+// element, or its block, with the scale rounded up, decodes it as 2^128.
+template <class T, class Scaling>
 inline constexpr uint32_t kLeastOverflow = kInfinityBits;
 template <>
-inline constexpr uint32_t kLeastOverflow<BFloat16> = 0x7F7F8000;
+inline constexpr uint32_t kLeastOverflow<BFloat16, Unscaled> = 0x7F7F8000;
 template <>
-inline constexpr uint32_t kLeastOverflow<Float16> = 0x477FF000;  // 65520
+inline constexpr uint32_t kLeastOverflow<Float16, Unscaled> = 0x477FF000;  // 65520
+template <>
+inline constexpr uint32_t kLeastOverflow<Float8E4M3, Unscaled> = 0x43E80001;  // above 464
+template <>
+inline constexpr uint32_t kLeastOverflow<Float8E5M2, Unscaled> = 0x47700000;  // 61440
+template <>
+inline constexpr uint32_t kLeastOverflow<Float8E4M3, BlockScaled> = 0x7F780000;
+template <>
+inline constexpr uint32_t kLeastOverflow<Float8E5M2, BlockScaled> = 0x7F700000;
+template <>
+inline constexpr uint32_t kLeastOverflow<Float4E2M1, BlockScaled> = 0x7F600000;
 
 }  // namespace sheaf::kernel
 
@@ -77,6 +88,10 @@ struct FormatFacts {
     return has_scales ? (count + kernel::kBlockElements - 1) / kernel::kBlockElements : 0;
   }
   constexpr size_t alignment() const { return data_bytes(1); }
+  // Under a floored scale, a block clips its totals, and they stay finite.
+  constexpr uint32_t least_overflow_with(bool floors_scales) const {
+    return has_scales && floors_scales ? kernel::kInfinityBits : least_overflow;
+  }
 
   const char* name;
   uint32_t least_overflow;
@@ -89,8 +104,8 @@ constexpr size_t kFormatCount = kernel::Formats::kSize;
 template <class... Fs, class... Names>
 constexpr std::array<FormatFacts, kFormatCount> describe_formats(kernel::List<Fs...>,
                                                                  Names... names) {
-  return {FormatFacts{names, kernel::kLeastOverflow<typename Fs::Element>, Fs::kBits,
-                      std::is_same_v<typename Fs::Scaling, kernel::BlockScaled>}...};
+  return {FormatFacts{names, kernel::kLeastOverflow<typename Fs::Element, typename Fs::Scaling>,
+                      Fs::kBits, std::is_same_v<typename Fs::Scaling, kernel::BlockScaled>}...};
 }
 
 inline constexpr auto kFormatFacts =

@@ -62,6 +62,14 @@ bool avx512_lowers_the_clock() {
 #endif
 }
 
+bool has_slow_subnormals() {
+#if HWY_ARCH_X86
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 template <class Sources>
 const KernelTable<Sources>* choose_kernels(Sources layout, int64_t target, bool is_pinned) {
   if (target == HWY_SCALAR) return &scalar_kernels(layout);
@@ -125,6 +133,7 @@ Status choose_streaming(Machine* machine) {
 
 Status configure(Machine* machine) {
   SHEAF_TRY(choose_isa(machine));
+  machine->has_slow_subnormals = has_slow_subnormals();
   return choose_streaming(machine);
 }
 

@@ -44,6 +44,7 @@ struct Machine {
   const CodingKernels* coding = nullptr;
   bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;
+  bool has_slow_subnormals = false;  // a product with one takes over 100 cycles
   size_t nontemporal_bytes = 0;  // a task that touches at least this much goes around the caches
   KeptFailure bad_setting;       // unless this is clear, the fields above mean nothing
 };

@@ -99,6 +99,19 @@ HWY_INLINE Vector<uint8_t> narrow_float8(Float8 format, const Vector<float>* par
 }
 #endif
 
+// Any NaN here shows in the upper half of its bits.
+HWY_INLINE Vector<uint8_t> narrow_float8(ExtremeE5M2, const Vector<float>* parts) {
+  const Full<uint16_t> halves;
+  const auto ones_at_infinities = [halves](const Vector<float>* two, uint16_t one) HWY_ATTR {
+    const auto upper = hn::ConcatOdd(halves, as<uint16_t>(two[1]), as<uint16_t>(two[0]));
+    return hn::IfThenElseZero(hn::Eq(shift_left<1>(upper), splat(upper, 0xFF00)),
+                              splat(upper, one));
+  };
+  return add(
+      narrow_float8(Float8E5M2{}, parts),
+      as<uint8_t>(bit_or(ones_at_infinities(parts, 1), ones_at_infinities(parts + 2, 0x100))));
+}
+
 // to_float16_bits, from an E4M3 code as a signed number times 128. The exponent's top bit there
 // copies the sign. Only a NaN carries into that bit, and leaves it set.
 HWY_INLINE Vector<uint16_t> e4m3_to_float16_bits(Vector<uint16_t> spread) {

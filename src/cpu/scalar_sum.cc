@@ -92,10 +92,12 @@ template <class... Fs>
 constexpr SumKernels make_kernels(List<Fs...>) {
   return {{{{{add_terms<Fs, false, false>, add_terms<Fs, false, true>},
              {add_terms<Fs, true, false>, add_terms<Fs, true, true>}},
-            encode<Fs>}...},
+            encode<Fs>,
+            nullptr}...},
           divide_tile,
           largest_magnitude,
-          [] {}};
+          [] {},
+          nullptr};
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 
 #include <sheaf/kernel/task.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "cpu/sum.h"
@@ -33,14 +35,39 @@ using namespace kernel;
 
 #include "cpu/sum_loops-inl.h"
 
+template <class Domain, class Plain, class WithWeights, class F>
+constexpr SumKernels::OfFormat make_kernels_of(F, SumKernels::Sample has_tiny_terms = nullptr) {
+  return {{{add_in_order<F, Plain>, add_in_order<F, WithWeights>},
+           {add_as_tree<F, Plain>, add_as_tree<F, WithWeights>}},
+          encode<F, Domain>,
+          has_tiny_terms};
+}
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#include "cpu/sum_lifted-inl.h"
+
+template <class... Fs>
+constexpr SumKernels make_lifted_kernels(List<Fs...>) {
+  return {{make_kernels_of<Lifted, LiftedTerms<Unweighted>, LiftedTerms<Weighted>>(
+              Fs{}, has_tiny_terms<Fs>)...},
+          divide_lifted_tile,
+          largest_magnitude,
+          fence_nontemporal,
+          nullptr};
+}
+constexpr SumKernels kLiftedKernels = make_lifted_kernels(Formats{});
+constexpr const SumKernels* kLifted = &kLiftedKernels;
+#else
+constexpr const SumKernels* kLifted = nullptr;
+#endif
+
 template <class... Fs>
 constexpr SumKernels make_kernels(List<Fs...>) {
-  return {{{{{add_in_order<Fs, Unweighted>, add_in_order<Fs, Weighted>},
-             {add_as_tree<Fs, Unweighted>, add_as_tree<Fs, Weighted>}},
-            encode<Fs>}...},
+  return {{make_kernels_of<Direct, Unweighted, Weighted>(Fs{})...},
           divide_tile,
           largest_magnitude,
-          fence_nontemporal};
+          fence_nontemporal,
+          kLifted};
 }
 constexpr SumKernels kKernels = make_kernels(Formats{});
 

@@ -1,5 +1,6 @@
 #include "cpu/sum.h"
 
+#include <algorithm>
 #include <bitset>
 #include <cstring>
 #include <utility>
@@ -19,6 +20,9 @@ constexpr size_t kMostPrefetchBytes = 4 << 10;
 // There the plain formats wait for memory, and a shorter tile leaves shorter gaps in their loads.
 constexpr size_t kFarPlainTileElements = 512;
 
+// Data is tested for tiny values once in so many tiles.
+constexpr size_t kTilesPerSample = 4;
+
 // The tags for a tile: read and written where it lies, or through a padded copy of each buffer.
 struct Whole {};
 struct Partial {
@@ -28,13 +32,15 @@ struct Partial {
 class Summation {
  public:
   Summation(const SumTask& task, const Machine& chosen)
-      : task_(task), sum_(task.sum), kernels_(*chosen.sum) {
+      : task_(task), sum_(task.sum), direct_(*chosen.sum) {
     size_t bits = 0;
     for (size_t j = 0; j < sum_.n_buffers; ++j) {
       bits += task.format(j).bits;
       has_blocks_ |= task.format(j).has_scales;
       scans_ &= j < sum_.n_inputs || !task.format(j).has_scales;
     }
+    may_lift_ = direct_.lifted != nullptr && sum_.divisor <= SumKernels::kMostLiftedDivisor &&
+                gains_by_lifting(chosen);
     is_far_ = sum_.count / 8 * bits >= chosen.nontemporal_bytes;
     tile_length_ = Tile::kMostElements / plan_groups() / Tile::kStep * Tile::kStep;
     if (is_far_ && !has_blocks_) tile_length_ = std::min(tile_length_, kFarPlainTileElements);
@@ -49,7 +55,9 @@ class Summation {
     const size_t ahead = is_far_ ? std::clamp(kAllPrefetchBytes / sum_.n_sources,
                                               kLeastPrefetchBytes, kMostPrefetchBytes)
                                  : 0;
-    while (end - start >= Tile::kStep) {
+    if (end - start >= kBlockElements) sample(start);
+    for (size_t tiles = 0; end - start >= Tile::kStep; ++tiles) {
+      if (tiles != 0 && tiles % kTilesPerSample == 0) sample(start);
       const size_t length = std::min(tile_length_, (end - start) / Tile::kStep * Tile::kStep);
       // A byte has at most two elements.
       ahead_ = sum_.count - start - length >= 2 * kMostPrefetchBytes ? ahead : 0;
@@ -57,7 +65,7 @@ class Summation {
       start += length;
     }
     if (start != end) sum_part(start, end - start);
-    if (is_far_) kernels_.fence_nontemporal();
+    if (is_far_) direct_.fence_nontemporal();
     // Workers may all store this, and it orders nothing else.
     if (sum_.non_finite != nullptr && largest_ >= sum_.least_overflow)
       __atomic_store_n(sum_.non_finite, 1, __ATOMIC_RELAXED);
@@ -80,6 +88,29 @@ class Summation {
       spans_[j] = static_cast<uint8_t>(span);
     }
     return tiles;
+  }
+
+  // Additions alone are fast at any size, and blocks cost almost nothing to lift.
+  bool gains_by_lifting(const Machine& chosen) const {
+    const auto encodes = [this](sheaf_format_t format) {
+      return std::count(task_.formats + sum_.n_inputs, task_.formats + sum_.n_buffers, format) != 0;
+    };
+    return has_blocks_ || (chosen.has_slow_subnormals && (sum_.is_weighted || sum_.divisor != 1 ||
+                                                          encodes(SHEAF_FORMAT_FLOAT8_E4M3)));
+  }
+
+  // Chooses the kernels for the tiles from `first` on. Either kind gives the same bits.
+  void sample(size_t first) {
+    if (!may_lift_) return;
+    bool is_tiny = false;
+    for (size_t j = 0, n = 1; j < sum_.n_inputs; j += n) {
+      const bool is_source = j < sum_.n_sources;
+      n = is_source ? std::min<size_t>(spans_[j], sum_.n_sources - j) : 1;
+      const float* weights = is_source && sum_.is_weighted ? task_.weights + j : nullptr;
+      is_tiny |= direct_.lifted->formats[task_.formats[j]].has_tiny_terms(
+          {task_.list + 2 * j, weights, n, first, 0, false}, sum_.divisor);
+    }
+    kernels_ = is_tiny ? direct_.lifted : &direct_;
   }
 
   // Whether, in a tree, the sum of these sources is added to the subtree before them at once.
@@ -113,13 +144,28 @@ class Summation {
   template <class Extent>
   void sum_tile(Extent extent, size_t first, size_t length) {
     const Tile tile{totals_, length};
-    add_sources(extent, first, tile);
-    if (sum_.divisor != 1) kernels_.divide(tile, sum_.divisor);
-    if (sum_.n_inputs != sum_.n_sources) add(extent, sum_.n_sources, 1, first, true, tile);
-    clear_padding(extent, tile);
+    do {
+      add_sources(extent, first, tile);
+      if (sum_.divisor != 1) kernels_->divide(tile, sum_.divisor);
+      if (sum_.n_inputs != sum_.n_sources) add(extent, sum_.n_sources, 1, first, true, tile);
+      clear_padding(extent, tile);
+    } while (kernels_ != &direct_ && gives_up_lifting(tile));
+    uint32_t largest = scans_ && kernels_ == &direct_ ? direct_.largest_magnitude(tile) : 0;
     for (size_t j = sum_.n_inputs; j < sum_.n_buffers; ++j)
-      largest_ = std::max(largest_, encode(extent, j, first, tile));
-    if (scans_) largest_ = std::max(largest_, kernels_.largest_magnitude(tile));
+      largest = std::max(largest, encode(extent, j, first, tile));
+    if (kernels_ == &direct_) largest_ = std::max(largest_, largest);
+  }
+
+  // Either notes the largest total of a lifted tile, or goes back to the direct kernels.
+  bool gives_up_lifting(Tile tile) {
+    constexpr uint32_t kLiftBits = SumKernels::kLift << 23;
+    const uint32_t largest = direct_.largest_magnitude(tile);
+    if (largest >= SumKernels::kLiftedLimit) {
+      kernels_ = &direct_;
+      return true;
+    }
+    largest_ = std::max(largest_, std::max(largest, kLiftBits) - kLiftBits);
+    return false;
   }
 
   // The copy lies in the last step of the totals, which even the deepest tree does not reach.
@@ -149,7 +195,7 @@ class Summation {
       for (size_t size = 2 * span; continues && top.totals != totals_ && joins_all(j, n, size);
            size *= 2) {
         const void* subtree[] = {std::exchange(top.totals, top.totals - top.length), nullptr};
-        kernels_.formats[SHEAF_FORMAT_FLOAT32].add[0][0]({subtree, nullptr, 1, 0, 0, true}, top);
+        direct_.formats[SHEAF_FORMAT_FLOAT32].add[0][0]({subtree, nullptr, 1, 0, 0, true}, top);
       }
     }
   }
@@ -161,7 +207,7 @@ class Summation {
 
   SumKernels::Add kernel_for(size_t j, size_t n) const {
     const bool is_weighted = sum_.is_weighted && j < sum_.n_sources;
-    return kernels_.formats[task_.formats[j]].add[sum_.is_tree && n > 1][is_weighted];
+    return kernels_->formats[task_.formats[j]].add[sum_.is_tree && n > 1][is_weighted];
   }
 
   void add(Whole, size_t j, size_t n, size_t first, bool continues, Tile tile) const {
@@ -183,13 +229,13 @@ class Summation {
 
   uint32_t encode(Whole, size_t j, size_t first, Tile tile) const {
     const Traffic traffic = streams_[j] ? Traffic::kNonTemporal : Traffic::kCached;
-    return kernels_.formats[task_.formats[j]].encode(
+    return kernels_->formats[task_.formats[j]].encode(
         tile, {data_at(j, first), scales_at(j, first), sum_.floors_scales, traffic});
   }
 
   uint32_t encode(Partial part, size_t j, size_t first, Tile tile) {
     const FormatFacts& format = task_.format(j);
-    const uint32_t largest = kernels_.formats[task_.formats[j]].encode(
+    const uint32_t largest = kernels_->formats[task_.formats[j]].encode(
         tile, {staged(), staged_scales_, sum_.floors_scales, Traffic::kCached});
     std::memcpy(data_at(j, first), staged(), format.data_bytes(part.count));
     std::copy_n(staged_scales_, format.scale_bytes(part.count), scales_at(j, first));
@@ -200,10 +246,12 @@ class Summation {
   uint8_t staged_scales_[Tile::kStep / kBlockElements] = {};
   const SumTask& task_;
   const FusedSum& sum_;
-  const SumKernels& kernels_;
+  const SumKernels& direct_;
+  const SumKernels* kernels_ = &direct_;
   size_t tile_length_;
   size_t ahead_ = 0;
   bool is_far_;
+  bool may_lift_;
   bool has_blocks_ = false;
   bool scans_ = sum_.non_finite != nullptr;  // for the largest total, which no encoder gives
   uint32_t largest_ = 0;

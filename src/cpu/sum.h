@@ -42,16 +42,26 @@ struct Target {
 
 struct SumKernels {
   using Add = void (*)(const Terms&, Tile);
+  // From the first block alone. The terms' weights may be nullptr.
+  using Sample = bool (*)(const Terms&, uint32_t divisor);
   struct OfFormat {
     Add add[2][2];  // by whether it is a tree, and whether it is weighted
     // A block format has to find the largest magnitude, and returns it. The others return 0.
     uint32_t (*encode)(Tile, const Target&);
+    Sample has_tiny_terms;  // only lifted kernels have it
   };
 
   OfFormat formats[kFormatCount];
   void (*divide)(Tile, uint32_t divisor);
   uint32_t (*largest_magnitude)(Tile);  // as bits, so that a NaN is the largest
   void (*fence_nontemporal)();
+
+  // The kernels for tiny values, or nullptr. Their tiles hold totals times 2^kLift, and can be
+  // encoded if the largest magnitude is under kLiftedLimit.
+  const SumKernels* lifted;
+  static constexpr uint32_t kLift = 64;
+  static constexpr uint32_t kLiftedLimit = (127 + 120) << 23;
+  static constexpr uint32_t kMostLiftedDivisor = 1 << 24;
 };
 
 const SumKernels& scalar_sum_kernels();

@@ -134,21 +134,36 @@ HWY_INLINE void decode_block(F, const Weighting& weighting, const uint8_t* data,
 
 using MxFloat4 = Format<Float4E2M1, BlockScaled, 4>;
 
-#if HWY_TARGET == HWY_AVX3
-struct Float4Values {
-  constexpr Float4Values() {
-    for (uint32_t code = 0; code < 16; ++code) bits[code] = float4_bits(code);
-  }
-  alignas(64) uint32_t bits[16] = {};
-};
-constexpr Float4Values kFloat4Values;
+// The bfloat16 that an fp4 code times a scale is. Tables of these take the place of products, which
+// would be slow for a block of zeros: under its scale, other codes are subnormal.
+constexpr uint32_t scaled_float4(uint32_t code, uint32_t scale) {
+  const uint32_t sign = (code & 8) << 12;
+  const uint32_t bits = float4_bits(code & 7) >> 16;
+  if (scale == kNanScale) return sign | kMagnitudeBits >> 16;
+  if (bits == 0) return sign;
+  const int exponent = static_cast<int>((bits >> 7) + scale) - 127;
+  if (exponent > 254) return sign | kInfinityBits >> 16;
+  return sign |
+         (exponent > 0 ? exponent << 7 | (bits & 0x7F) : (0x80 | (bits & 0x7F)) >> (1 - exponent));
+}
 
-// One vector holds the block's 16 possible terms, and each code looks its own up.
+#if HWY_TARGET == HWY_AVX3
+struct ScaledFloat4 {
+  constexpr ScaledFloat4() {
+    for (uint32_t scale = 0; scale <= kNanScale; ++scale) {
+      for (uint32_t code = 0; code < 16; ++code)
+        bits[scale][code] = scaled_float4(code, scale) << 16;
+    }
+  }
+  alignas(64) uint32_t bits[kNanScale + 1][16] = {};
+};
+constexpr ScaledFloat4 kScaledFloat4;
+
+// One vector holds the block's 16 possible values, and each code looks its own up.
 template <class Weighting>
 HWY_INLINE void decode_block(MxFloat4, const Weighting& weighting, const uint8_t* data,
                              const uint8_t* scales, size_t block, Floats* terms) {
-  const Floats values = as_float(hn::Load(Full<uint32_t>(), kFloat4Values.bits));
-  const Floats table = weighting.apply(scaled(BlockScaled{}, Float4E2M1{}, values, scales, block));
+  const Floats table = as_float(hn::Load(Full<uint32_t>(), kScaledFloat4.bits[scales[block]]));
   const auto bytes = hn::LoadDup128(Full<uint8_t>(), data);
   const auto lane = hn::Iota(Full<uint32_t>(), 0);
   SHEAF_UNROLL
@@ -157,28 +172,20 @@ HWY_INLINE void decode_block(MxFloat4, const Weighting& weighting, const uint8_t
     const auto byte = as<uint8_t>(add(shift_right<1>(lane), splat(lane, 8 * i)));
     const auto codes = as<uint32_t>(hn::TableLookupBytes(bytes, byte)) >>
                        shift_left<2>(bit_and(lane, splat(lane, 1)));
-    terms[i] = hn::TableLookupLanes(table, hn::Indices512<float>{codes.raw});
+    terms[i] = weighting.apply(hn::TableLookupLanes(table, hn::Indices512<float>{codes.raw}));
   }
 }
 #else
-// An fp4 code times any scale is a bfloat16. These are its low and its high byte.
+// The low and the high byte of each.
 struct ScaledFloat4 {
   constexpr ScaledFloat4() {
     for (uint32_t scale = 0; scale <= kNanScale; ++scale) {
       for (uint32_t code = 0; code < 16; ++code) {
-        const uint32_t bits =
-            (code & 8) << 12 | scaled_magnitude(float4_bits(code & 7) >> 16, scale);
+        const uint32_t bits = scaled_float4(code, scale);
         bytes[scale][0][code] = static_cast<uint8_t>(bits);
         bytes[scale][1][code] = static_cast<uint8_t>(bits >> 8);
       }
     }
-  }
-  static constexpr uint32_t scaled_magnitude(uint32_t bits, uint32_t scale) {
-    if (scale == kNanScale) return kMagnitudeBits >> 16;
-    if (bits == 0) return 0;
-    const int exponent = static_cast<int>((bits >> 7) + scale) - 127;
-    if (exponent > 254) return kInfinityBits >> 16;
-    return exponent > 0 ? exponent << 7 | (bits & 0x7F) : (0x80 | (bits & 0x7F)) >> (1 - exponent);
   }
 
   alignas(32) uint8_t bytes[kNanScale + 1][2][16] = {};

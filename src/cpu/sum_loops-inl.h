@@ -42,6 +42,12 @@ HWY_INLINE void prefetch_scales(BlockScaled, const Terms& terms) {
     hwy::Prefetch(terms.scales(j) + terms.first / kBlockElements + 2 * kCacheLine);
 }
 
+template <class F, class Weighting>
+HWY_INLINE void decode_terms(F format, const Weighting& weighting, const uint8_t* data,
+                             const uint8_t* scales, size_t block, Floats* terms) {
+  decode_block(format, weighting, data, scales, block, terms);
+}
+
 // Takes source j's terms, from element `first` on, into the sums.
 template <class F, class Weighting, class Stage, size_t kVectors>
 HWY_INLINE void take_source(Stage stage, const Terms& terms, size_t j, size_t first,
@@ -57,7 +63,7 @@ HWY_INLINE void take_source(Stage stage, const Terms& terms, size_t j, size_t fi
   SHEAF_UNROLL
   for (size_t block = 0; block < kBlocks; ++block) {
     Floats values[kBlockVectors];
-    decode_block(F{}, weighting, data + block * kBlockBytes, terms.scales(j), first_block + block,
+    decode_terms(F{}, weighting, data + block * kBlockBytes, terms.scales(j), first_block + block,
                  values);
     SHEAF_UNROLL
     for (size_t i = 0; i < kBlockVectors; ++i) {
@@ -78,11 +84,14 @@ HWY_INLINE void join_tile(const Terms& terms, Tile tile, size_t at, Step& sums) 
 
 // The loop over sources is unrolled so that each has loads of its own. A processor's prefetcher
 // then sees a steady stride in each, which from the last-level cache doubles the speed.
+template <class Weighting>
+constexpr size_t kUnrolledSources = 7;
+
 template <class F, class Weighting>
 void add_in_order(const Terms& given, Tile tile) {
   using Step = Sums<8>;
   static_assert(Tile::kStep % Step::kElements == 0);
-  constexpr size_t kUnrolled = 7;
+  constexpr size_t kUnrolled = kUnrolledSources<Weighting>;
   const Terms terms = given;  // so that the compiler knows that no store changes them
   prefetch_scales(typename F::Scaling{}, terms);
   for (size_t at = 0; at < tile.length; at += Step::kElements) {
@@ -179,18 +188,34 @@ HWY_INLINE Vector<uint32_t> largest_of_blocks(Count<kBlocks>, Tile tile, size_t 
 
 // ---- Encoding ----
 
+// The tag of a tile that holds the totals themselves, and is not lifted.
+struct Direct {};
+
+template <class Element>
+HWY_INLINE Floats true_total(Direct, Element, Floats x) {
+  return x;
+}
+template <class Element>
+HWY_INLINE Vector<uint32_t> scales_for(Direct, Element element, Vector<uint32_t> maxima,
+                                       bool floors) {
+  return choose_scale(element, maxima, floors);
+}
+HWY_INLINE Floats factors_for(Direct, Vector<uint32_t> scales) {
+  return reciprocal_of_scale(scales);
+}
+
 // What each block of a tile is multiplied by, before its elements are narrowed.
-template <class Element, class Scaling>
+template <class Element, class Scaling, class Domain>
 struct Factors {
   HWY_INLINE Factors(Tile, const Target&) {}
-  static HWY_INLINE Floats apply(Floats x, size_t) { return x; }
+  static HWY_INLINE Floats apply(Floats x, size_t) { return true_total(Domain{}, Element{}, x); }
 
   static constexpr uint32_t largest = 0;
 };
 
 // Making these stores the scales. It takes all blocks at once, which hides the latency of each.
-template <class Element>
-struct Factors<Element, BlockScaled> {
+template <class Element, class Domain>
+struct Factors<Element, BlockScaled, Domain> {
   HWY_INLINE Factors(Tile tile, const Target& target) {
     const hn::Rebind<uint8_t, Full<float>> bytes;
     const size_t blocks = tile.length / kBlockElements;
@@ -198,8 +223,8 @@ struct Factors<Element, BlockScaled> {
     for (size_t first = 0; first < blocks; first += kLanes) {
       const auto maxima = largest_of_blocks(Count<kLanes>{}, tile, first * kBlockElements);
       so_far = maximum(so_far, maxima);
-      const auto scales = choose_scale(Element{}, maxima, target.floors_scales);
-      hn::Store(reciprocal_of_scale(scales), Full<float>(), of_block + first);
+      const auto scales = scales_for(Domain{}, Element{}, maxima, target.floors_scales);
+      hn::Store(factors_for(Domain{}, scales), Full<float>(), of_block + first);
       uint8_t narrowed[kLanes];
       hn::StoreU(hn::U8FromU32(scales), bytes, narrowed);
       constexpr size_t kStepBlocks = Tile::kStep / kBlockElements;
@@ -235,9 +260,9 @@ HWY_INLINE void store_tile(Traffic traffic, const Scaled& factors, Tile tile, ui
   }
 }
 
-template <class F>
+template <class F, class Domain>
 uint32_t encode(Tile tile, const Target& target) {
-  const Factors<typename F::Element, typename F::Scaling> factors(tile, target);
+  const Factors<typename F::Element, typename F::Scaling, Domain> factors(tile, target);
   target.traffic == Traffic::kNonTemporal ? store_tile<F>(NonTemporal{}, factors, tile, target.data)
                                           : store_tile<F>(Cached{}, factors, tile, target.data);
   return factors.largest;

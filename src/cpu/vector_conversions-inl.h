@@ -107,7 +107,7 @@ struct Float16Conversion : Unit<Vector<float>, 2> {
 
 // Works on the float16 that each fp8 code stands for (see to_float16_bits), which for E4M3 is its
 // value over 256. The parts are the even bytes in two vectors, then the odd bytes in two.
-template <class T>
+template <class T, class Stored = T>
 struct Float8AsFloat16 : Unit<Vector<float>, 4> {
   static HWY_INLINE void load(const uint8_t* address, Vector<float>* parts) {
     Vector<uint16_t> halves[2];
@@ -120,7 +120,7 @@ struct Float8AsFloat16 : Unit<Vector<float>, 4> {
   }
   template <class Traffic>
   static HWY_INLINE void store(Traffic traffic, const Vector<float>* parts, uint8_t* address) {
-    put(traffic, narrow_float8(T{}, parts), address);
+    put(traffic, narrow_float8(Stored{}, parts), address);
   }
 };
 
@@ -177,6 +177,8 @@ Float16Conversion conversion_of(Float16, AnyOp);
 Float8Conversion<Float8E4M3> conversion_of(Float8E4M3, Prod);
 Float8AsFloat16<Float8E4M3> conversion_of(Float8E4M3, AnyOp);
 Float8AsFloat16<Float8E5M2> conversion_of(Float8E5M2, AnyOp);
+Float8AsFloat16<Float8E5M2, ExtremeE5M2> conversion_of(Float8E5M2, Min);
+Float8AsFloat16<Float8E5M2, ExtremeE5M2> conversion_of(Float8E5M2, NegatedMin);
 
 template <class R>
 using ConversionOf = decltype(conversion_of(typename R::Element{}, typename R::Op{}));

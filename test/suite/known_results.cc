@@ -145,8 +145,16 @@ TEST_P(Known, Float8Saturates) {
           {SHEAF_FLOAT8_E4M3, SHEAF_PROD, {448, -448}, bits(0xFE)},
           {SHEAF_FLOAT8_E4M3, SHEAF_SUM, {bits(0x7F), 1}, kNan},
           {SHEAF_FLOAT8_E5M2, SHEAF_SUM, {bits(0x7C)}, bits(0x7B)},
-          {SHEAF_FLOAT8_E5M2, SHEAF_MIN, {1, bits(0xFC)}, bits(0xFB)},
+          {SHEAF_FLOAT8_E5M2, SHEAF_MAX, {1, 57344}, bits(0x7B), 2.0},
           {SHEAF_FLOAT8_E5M2, SHEAF_SUM, {bits(0x7C), bits(0xFC)}, kNan}});
+}
+
+TEST_P(Known, Float8ExtremesAreInputs) {
+  expect({{SHEAF_FLOAT8_E5M2, SHEAF_MAX, {bits(0x7C), 1}, bits(0x7C)},
+          {SHEAF_FLOAT8_E5M2, SHEAF_MAX, {bits(0xFC), bits(0xFC)}, bits(0xFC)},
+          {SHEAF_FLOAT8_E5M2, SHEAF_MIN, {1, bits(0xFC)}, bits(0xFC)},
+          {SHEAF_FLOAT8_E5M2, SHEAF_MIN, {bits(0x7C)}, bits(0x7C)},
+          {SHEAF_FLOAT8_E5M2, SHEAF_MIN, {bits(0x7C), 57344}, bits(0x7B)}});
 }
 
 TEST_P(Known, ExtremesFollowIeee) {

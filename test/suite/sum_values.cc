@@ -183,20 +183,37 @@ TEST_P(OnPlace, SumFlagsExactlyWhatOverflows) {
     sheaf_format_t format;
     float value;
     int32_t flag;
+    sheaf_scale_rule_t rule = SHEAF_SCALE_ROUND_UP;
   };
   for (const Case& test : {Case{SHEAF_FORMAT_FLOAT16, -65520, 1},
                            {SHEAF_FORMAT_FLOAT16, std::nextafter(65520.0F, 0.0F), 0},
                            {SHEAF_FORMAT_BFLOAT16, from_bits(0x7F7F8000), 1},
                            {SHEAF_FORMAT_BFLOAT16, from_bits(0x7F7F7FFF), 0},
                            {SHEAF_FORMAT_FLOAT32, FLT_MAX, 0},
-                           {SHEAF_FORMAT_FLOAT8_E4M3, FLT_MAX, 0},
+                           {SHEAF_FORMAT_FLOAT8_E4M3, 1000, 1},
+                           {SHEAF_FORMAT_FLOAT8_E4M3, std::nextafter(464.0F, 500.0F), 1},
+                           {SHEAF_FORMAT_FLOAT8_E4M3, -464, 0},
+                           {SHEAF_FORMAT_FLOAT8_E4M3, 1000, 1, SHEAF_SCALE_FLOOR},
+                           {SHEAF_FORMAT_FLOAT8_E5M2, 1e6, 1},
+                           {SHEAF_FORMAT_FLOAT8_E5M2, -61440, 1},
+                           {SHEAF_FORMAT_FLOAT8_E5M2, std::nextafter(61440.0F, 0.0F), 0},
                            {SHEAF_FORMAT_FLOAT8_E5M2, -INFINITY, 1},
-                           {SHEAF_FORMAT_MXFP4, FLT_MAX, 0},
+                           {SHEAF_FORMAT_MXFP8_E4M3, 0x1.Fp127, 1},
+                           {SHEAF_FORMAT_MXFP8_E4M3, 0x1.EFFFFEp127, 0},
+                           {SHEAF_FORMAT_MXFP8_E5M2, -0x1.Ep127, 1},
+                           {SHEAF_FORMAT_MXFP8_E5M2, 0x1.DFFFFEp127, 0},
+                           {SHEAF_FORMAT_MXFP4, 3e38, 1},
+                           {SHEAF_FORMAT_MXFP4, 0x1.Cp127, 1},
+                           {SHEAF_FORMAT_MXFP4, 0x1.BFFFFEp127, 0},
+                           {SHEAF_FORMAT_MXFP4, FLT_MAX, 0, SHEAF_SCALE_FLOOR},
+                           {SHEAF_FORMAT_MXFP8_E4M3, 511, 0, SHEAF_SCALE_FLOOR},
+                           {SHEAF_FORMAT_MXINT8, -FLT_MAX, 0},
                            {SHEAF_FORMAT_MXFP4, NAN, 1}}) {
     for (const size_t at : {0, 777, 1300}) {
       std::vector<float> values(1301, 1);
       values[at] = test.value;
-      const SumTrial trial = encoding(values, {SHEAF_FORMAT_FLOAT32, test.format});
+      SumTrial trial = encoding(values, {SHEAF_FORMAT_FLOAT32, test.format});
+      trial.scale_rule = test.rule;
       ASSERT_TRUE(agrees(trial));
       EXPECT_EQ(trial.flag_in(download()), test.flag) << test.value;
     }
@@ -212,7 +229,7 @@ TEST_P(OnPlace, SumIgnoresASpareNibble) {
   trial.image[source.scales + 1] = 127;
   trial.weights = {FLT_MAX};
   trial.add_every_output();
-  trial.outputs.erase(trial.outputs.begin() + 1, trial.outputs.begin() + 3);
+  trial.outputs.erase(trial.outputs.begin() + 1, trial.outputs.begin() + 5);
   trial.add_flag();
   ASSERT_TRUE(agrees(trial));
   EXPECT_EQ(trial.flag_in(download()), 0);

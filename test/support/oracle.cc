@@ -184,7 +184,11 @@ void reduce_float(const Request& request, size_t offset, uint8_t* dst) {
   }
   const auto n = static_cast<Real>(request.op == SHEAF_AVG ? request.sources.size() : 1);
   const auto alpha = static_cast<Real>(request.alpha);
-  write(part, times(a.re / n, alpha), dst + offset);
+  const Real result = times(a.re / n, alpha);
+  write(part, result, dst + offset);
+  const bool is_extreme = request.op == SHEAF_MIN || request.op == SHEAF_MAX;
+  if (part == SHEAF_FLOAT8_E5M2 && is_extreme && std::isinf(result))
+    dst[offset] = result > 0 ? 0x7C : 0xFC;
   if (is_complex) write(part, times(a.im / n, alpha), dst + offset + sizeof(Real));
 }
 

@@ -129,6 +129,19 @@ void encode(const std::vector<float>& values, sheaf_scale_rule_t rule, const Buf
     set_nibble(buffer.data, values.size(), 0);
 }
 
+// Whether it would round past the largest element. Half of it is in range, and rounds alike.
+static bool saturates(sheaf_format_t format, float total) {
+  if (format != SHEAF_FORMAT_FLOAT8_E4M3 && format != SHEAF_FORMAT_FLOAT8_E5M2) return false;
+  const auto rounded = [format](double value) {
+    const sheaf_dtype_t dtype =
+        format == SHEAF_FORMAT_FLOAT8_E4M3 ? SHEAF_FLOAT8_E4M3 : SHEAF_FLOAT8_E5M2;
+    uint8_t code = 0;
+    write(dtype, value, &code);
+    return read(dtype, &code);
+  };
+  return 2 * rounded(std::fabs(total) / 2) > rounded(HUGE_VAL);
+}
+
 bool Sum::run() const {
   std::vector<std::vector<float>> values;
   values.reserve(sources.size());
@@ -152,8 +165,9 @@ bool Sum::run() const {
   bool non_finite = !is_finite(totals);
   for (const Buffer& destination : destinations) {
     encode(totals, scale_rule, destination);
-    if (data_bytes(destination.format, 1) == 2)
-      non_finite |= !is_finite(decode(destination, count));
+    non_finite |= !is_finite(decode(destination, count)) ||
+                  std::any_of(totals.begin(), totals.end(),
+                              [&](float total) { return saturates(destination.format, total); });
   }
   return non_finite;
 }

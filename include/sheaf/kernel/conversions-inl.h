@@ -78,3 +78,11 @@ SHEAF_INLINE auto from_float(Format, V x) {
   return bit_or(if_less(infinity, magnitude, splat(bits, kSign - 1), code),
                 bit_and(shift_right<32 - kWidth>(bits), splat(bits, kSign)));
 }
+
+// An infinity's code comes after the largest finite one.
+template <class V>
+SHEAF_INLINE auto from_float(ExtremeE5M2, V x) {
+  const auto code = from_float(Float8E5M2{}, x);
+  const auto from_infinity = bit_xor(shift_left<1>(as_bits(x)), splat(code, 0xFF000000));
+  return if_less(shift_right<1>(from_infinity), splat(code, 1), add(code, splat(code, 1)), code);
+}

@@ -21,6 +21,8 @@ struct Float8E5M2 {
   static constexpr uint32_t kCeiling = 0x47600000;  // 57344, the largest finite value
   uint8_t bits;
 };
+// How a minimum or maximum is stored as Float8E5M2. It is one of its inputs, so an infinity stays.
+struct ExtremeE5M2 {};
 struct Float16 {
   static constexpr int kMantissaBits = 10;
   static constexpr int kBias = 15;

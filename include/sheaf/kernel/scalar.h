@@ -135,12 +135,12 @@ struct CastConversion {
   static SHEAF_INLINE T narrow(Accumulator x) { return static_cast<T>(x); }
 };
 
-template <class T>
+template <class T, class Stored = T>
 struct NarrowConversion {
   using Accumulator = float;
   static SHEAF_INLINE float widen(T x) { return to_float(T{}, uint32_t{x.bits}); }
   static SHEAF_INLINE T narrow(float x) {
-    return {static_cast<decltype(T::bits)>(from_float(T{}, x))};
+    return {static_cast<decltype(T::bits)>(from_float(Stored{}, x))};
   }
 };
 
@@ -148,6 +148,8 @@ template <class T>
 CastConversion<T, T> conversion_of(T, AnyOp, AnyKind);
 template <class T>
 NarrowConversion<T> conversion_of(T, AnyOp, NarrowKind);
+NarrowConversion<Float8E5M2, ExtremeE5M2> conversion_of(Float8E5M2, Min, NarrowKind);
+NarrowConversion<Float8E5M2, ExtremeE5M2> conversion_of(Float8E5M2, NegatedMin, NarrowKind);
 template <class T>
 CastConversion<T, std::conditional_t<(sizeof(T) < 4), uint32_t, T>> conversion_of(T, AnyOp,
                                                                                   UnsignedKind);
@@ -189,8 +191,9 @@ SHEAF_INLINE void narrow_lanes(Conversion, const Wide (&values)[N], T (&lanes)[N
 template <class T>
 using PairBits = std::conditional_t<sizeof(T) == 1, uint16_t, uint32_t>;
 
-template <class T, size_t N>
-SHEAF_INLINE void widen_lanes(NarrowConversion<T>, const T (&lanes)[N], float (&values)[N]) {
+template <class T, class Stored, size_t N>
+SHEAF_INLINE void widen_lanes(NarrowConversion<T, Stored>, const T (&lanes)[N],
+                              float (&values)[N]) {
   SHEAF_UNROLL
   for (size_t i = 0; i < N; i += 2) {
     PairBits<T> bits;
@@ -200,11 +203,12 @@ SHEAF_INLINE void widen_lanes(NarrowConversion<T>, const T (&lanes)[N], float (&
     values[i + 1] = pair.high;
   }
 }
-template <class T, size_t N>
-SHEAF_INLINE void narrow_lanes(NarrowConversion<T>, const float (&values)[N], T (&lanes)[N]) {
+template <class T, class Stored, size_t N>
+SHEAF_INLINE void narrow_lanes(NarrowConversion<T, Stored>, const float (&values)[N],
+                               T (&lanes)[N]) {
   SHEAF_UNROLL
   for (size_t i = 0; i < N; i += 2) {
-    const auto bits = static_cast<PairBits<T>>(from_floats(T{}, {values[i], values[i + 1]}));
+    const auto bits = static_cast<PairBits<T>>(from_floats(Stored{}, {values[i], values[i + 1]}));
     __builtin_memcpy(lanes + i, &bits, sizeof bits);
   }
 }
