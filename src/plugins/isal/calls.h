@@ -28,7 +28,7 @@ struct CodingCall {
 struct Encode : CodingCall {
   using Signature = void(int len, int k, int rows, uint8_t* tables, void** data, void** coding);
   static constexpr char kName[] = "ec_encode_data";
-  static constexpr MinLen kMinLen{512, 2048};
+  static constexpr MinLen kMinLen{1024, 2048};
 
   static size_t serve(const TableForm&, int len, int k, int rows, const uint8_t* tables,
                       void* const* data, void* const* coding);
