@@ -53,11 +53,11 @@ class Coalescing : public OnWarps {
   }
 
   Traffic traffic_of_reduction(size_t n_sources, size_t bytes, sheaf_dtype_t dtype, sheaf_op_t op,
-                               size_t element) {
-    const std::vector<const void*> sources(n_sources, buffer(bytes));
+                               size_t element, size_t skew = 0) {
+    const std::vector<const void*> sources(n_sources, buffer(skew + bytes) + skew);
     return traffic_of([&] {
-      return sheaf_reduce(ex_, buffer(bytes), sources.data(), n_sources, bytes / element, dtype, op,
-                          1);
+      return sheaf_reduce(ex_, buffer(skew + bytes) + skew, sources.data(), n_sources,
+                          bytes / element, dtype, op, 1);
     });
   }
 
@@ -130,6 +130,11 @@ TEST_P(Coalescing, UsersOperators) {
     EXPECT_TRUE(
         is_coalesced(traffic_of_reduction(3, kBytes, SHEAF_CUSTOM, op, element), 4 * kBytes))
         << "elements of " << element << " bytes";
+    if (element % 32 == 0) {
+      EXPECT_TRUE(is_coalesced(traffic_of_reduction(3, kBytes, SHEAF_CUSTOM, op, element, 16),
+                               4 * kBytes, 1))
+          << "elements of " << element << " bytes, behind a header";
+    }
     EXPECT_OK(sheaf_op_release(op));
   }
 }

@@ -145,6 +145,7 @@ TEST_F(Hazards, ASecondHipRuntimeStopsNewWorkWheneverItComes) {
   sheaf_gate_t* gate = nullptr;
   const std::function<sheaf_status_t()> calls[] = {
       [&] { return sheaf_copy(ex_, bytes + 2, bytes, 1); },
+      [&] { return sheaf_mem_copy(ex_, bytes + 2, bytes, 1); },
       [&] { return sheaf_executor_wait_stream(ex_, nullptr); },
       [&] { return sheaf_stream_wait_ticket(ex_, nullptr, ticket); },
       [&] { return sheaf_gate_create(ex_, nullptr, &gate); },

@@ -79,7 +79,10 @@ SHEAF_INLINE Split split_task(const Fold& fold, size_t margin) {
   constexpr size_t kLine = 128;  // rows start on a cache line of the destination
   size_t head = margin + (0 - reinterpret_cast<uintptr_t>(fold.dst) - margin) % kLine;
   for (size_t line = 1; line < Tuned::kSpanPacks && head % kElement != 0; ++line) head += kLine;
-  // A complex destination that is aligned only to its parts never reaches such a line.
+  // Whole elements may reach no line, as behind a header. Then any vector will do.
+  for (size_t pack = 1; pack < Tuned::kSpanPacks && head % kElement != 0; ++pack)
+    head += kPackBytes;
+  // A complex destination that is aligned only to its parts reaches neither.
   if (Tuned::kSpanPacks > kMostSpanPacks || head % kElement != 0 || fold.bytes < head + margin) {
     return {0, 0, fold.bytes / kElement, 1};
   }

@@ -85,6 +85,7 @@ class DirectQueue final : public WorkQueue {
   }
 
   Status copy(void* dst, const void* src, size_t bytes) override {
+    SHEAF_TRY(refuse_second_runtime());
     return on_stream("sheaf_mem_copy", [&] {
       SHEAF_TRY(
           SHEAF_RUNTIME(MemcpyAsync, dst, src, bytes, SHEAF_GPU(MemcpyDefault), site_.stream));
