@@ -79,10 +79,15 @@ SHEAF_INLINE auto from_float(Format, V x) {
                 bit_and(shift_right<32 - kWidth>(bits), splat(bits, kSign)));
 }
 
+template <class V>
+SHEAF_INLINE auto one_if_infinite(V x) {
+  const auto bits = as_bits(x);
+  const auto from_infinity = bit_xor(bit_and(bits, splat(bits, 0x7FFFFFFF)), splat(bits, 0x7F800000));
+  return if_less(from_infinity, splat(bits, 1), splat(bits, 1), splat(bits, 0));
+}
+
 // An infinity's code comes after the largest finite one.
 template <class V>
 SHEAF_INLINE auto from_float(ExtremeE5M2, V x) {
-  const auto code = from_float(Float8E5M2{}, x);
-  const auto from_infinity = bit_xor(shift_left<1>(as_bits(x)), splat(code, 0xFF000000));
-  return if_less(shift_right<1>(from_infinity), splat(code, 1), add(code, splat(code, 1)), code);
+  return add(from_float(Float8E5M2{}, x), one_if_infinite(x));
 }
