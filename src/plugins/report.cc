@@ -62,6 +62,12 @@ Ledger* Ledger::map(int descriptor) {
   return memory != MAP_FAILED ? static_cast<Ledger*>(memory) : nullptr;
 }
 
+bool Ledger::has_launchers_error_file() const {
+  struct stat status {};
+  return fstat(STDERR_FILENO, &status) == 0 && status.st_dev == error_device &&
+         status.st_ino == error_inode;
+}
+
 void Tally::start() {
   static Tally* started = nullptr;
   if (pid_t none = 0; !starter_.compare_exchange_strong(none, getpid())) return;
@@ -93,14 +99,19 @@ Counts& Tally::counts() {
   return counts_.compare_exchange_strong(known, claimed) ? *claimed : *known;
 }
 
+// Otherwise sheaf_run's watcher prints them.
+void Tally::print(Counts& counts) const {
+  if (ledger_ == nullptr || ledger_->has_launchers_error_file()) counts.report();
+}
+
 void Tally::report() {
-  if (is_kept() && starter_ == getpid()) return counts().report();
+  if (is_kept() && starter_ == getpid()) return print(counts());
   report_unless_idle();
 }
 
 void Tally::report_unless_idle() {
   Counts* own = counts_;
-  if (own != nullptr && !own->is_empty()) own->report();
+  if (own != nullptr && !own->is_empty()) print(*own);
 }
 
 }  // namespace sheaf::plugins

@@ -1,6 +1,7 @@
 // What every component tells its user: why it stepped aside, and on request what it ran.
 #pragma once
 
+#include <sys/types.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -44,6 +45,11 @@ struct Ledger {
   // inherits.
   static Ledger* map(int descriptor);
 
+  // Whether this process's standard error is still the launcher's. A daemon's is not.
+  bool has_launchers_error_file() const;
+
+  dev_t error_device;
+  ino_t error_inode;
   std::atomic<uint32_t> claims;
   Counts entries[kEntries];
 };
@@ -74,6 +80,7 @@ class Tally {
 
  private:
   Counts& counts();
+  void print(Counts& counts) const;
 
   const char* route_;
   const char* stock_;

@@ -145,6 +145,11 @@ static int checks_until_ended(void) {
   return raise(SIGTERM) != 0;
 }
 
+/* It detaches, and its descriptor 2 becomes a file of data. */
+static int as_daemon(void) {
+  return daemon(1, 0) == 0 && freopen("data", "w", stderr) != NULL && encodes();
+}
+
 #define SCENE(name) \
   { #name, name }
 static const struct {
@@ -160,7 +165,7 @@ static const struct {
     SCENE(through_next),
     SCENE(in_constructor),
     SCENE(with_others),
-    SCENE(forks),
+    SCENE(forks), SCENE(as_daemon),
     SCENE(without_descriptors),
     SCENE(multiplies_in_place),
     SCENE(multiplies_too_much),

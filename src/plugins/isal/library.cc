@@ -3,19 +3,21 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "plugins/isal/loader.h"
 
 namespace sheaf::isal {
 namespace {
 
-// No lock guards loading, which takes the loader's. To load twice does no harm.
-std::atomic<bool> has_failed{false};
+// A failure to load may pass, as a lack of descriptors does.
+int tries_left = 64;
+bool has_said_why = false;
 
 bool give_up(const char* why) {
   char text[1024];
   std::snprintf(text, sizeof text, "left to ISA-L's own code: %s", why);
-  if (!has_failed.exchange(true)) plugins::say(kRoute, text);
+  if (!std::exchange(has_said_why, true)) plugins::say(kRoute, text);
   return false;
 }
 
@@ -23,14 +25,16 @@ bool give_up(const char* why) {
 
 bool load_sheaf() {
   if (loaded_multiply.load(std::memory_order_acquire) != nullptr) return true;
-  if (has_failed) return false;
-  // Past any preload that wraps it, such as a sanitizer, whose call would not use our run path.
-  const auto open = find_symbol<decltype(dlopen)>(RTLD_NEXT, "dlopen");
-  void* library = open("libsheaf.so.0", RTLD_NOW | RTLD_LOCAL);
+  if (tries_left == 0) return false;
+  --tries_left;
+  // In a namespace apart, so that the program can still load a C++ library of its own choice.
+  void* library = dlmopen(LM_ID_NEWLM, "libsheaf.so.0", RTLD_NOW);
   const auto call = library != nullptr
                         ? find_symbol<decltype(sheaf_multiply)>(library, "sheaf_multiply")
                         : nullptr;
   if (call == nullptr) return give_up(dlerror());  // NOLINT(concurrency-mt-unsafe)
+
+  tries_left = 0;
 
   // The first call reads the settings and the processor's files, so that no later one has to.
   const uint8_t one = 1;

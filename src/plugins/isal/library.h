@@ -12,7 +12,8 @@ namespace sheaf::isal {
 
 constexpr char kRoute[] = "ISA-L";
 
-// Returns false if Sheaf does not load or refuses its settings, and says why the first time.
+// Returns false if Sheaf does not load or refuses its settings, and says why the first time. The
+// caller holds the SetupLock.
 bool load_sheaf();
 
 // Set before any function of ISA-L's leads here.

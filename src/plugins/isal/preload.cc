@@ -4,9 +4,11 @@
 //
 // The drop-in defines none of ISA-L's names, so every symbol binds as it would without it.
 #include <cerrno>
+#include <cstring>
 
 #include "plugins/isal/library.h"
 #include "plugins/isal/loader.h"
+#include "plugins/isal/setup_lock.h"
 #include "plugins/isal/takeover.h"
 
 namespace sheaf::isal {
@@ -27,6 +29,7 @@ void examine_global_scope() {
 
 [[gnu::constructor]] void start() {
   const int error = errno;
+  SetupLock::hold_across_fork();
   start_tally();
   examine_global_scope();
   dlerror();  // NOLINT(concurrency-mt-unsafe): the program must not find a failure of ours
@@ -36,11 +39,19 @@ void examine_global_scope() {
 
 [[gnu::destructor]] void report() { tally.report_unless_idle(); }
 
-// Allocators and sanitizers ask the global scope at moments when nothing else is safe, but never
-// for one of ISA-L's names.
+bool is_allocator(const char* name) {
+  for (const char* known : {"malloc", "calloc", "realloc", "free"}) {
+    if (std::strcmp(name, known) == 0) return true;
+  }
+  return false;
+}
+
+// To look allocates memory. Allocators and sanitizers ask for symbols at moments when that is not
+// safe: early on, or of the global scope. They never ask for one of ISA-L's names.
 [[gnu::noinline]] void examine(void* handle, const char* name) {
   const bool is_global = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
-  if (is_global && !(has_started && is_served(name))) return;
+  if (is_global && !has_started) return;
+  if (is_global || !has_started ? !is_served(name) : is_allocator(name)) return;
   const int error = errno;
   if (!has_started) start_tally();  // another library's constructor may come before ours
   is_global ? examine_global_scope() : take_over(handle);

@@ -9,6 +9,7 @@
 #include "plugins/isal/calls.h"
 #include "plugins/isal/library.h"
 #include "plugins/isal/loader.h"
+#include "plugins/isal/setup_lock.h"
 
 namespace sheaf::isal {
 namespace {
@@ -71,7 +72,9 @@ class Takeover<Call, Result(Arguments...)> {
     auto* entry = base != nullptr ? find_symbol<uint8_t>(handle, Call::kName) : nullptr;
     if (entry == nullptr || is_taken(entry) || !are_in_one_library(entry, base)) return;
     void** pointer = dispatch_pointer(entry);
-    if (pointer == nullptr || !are_in_one_library(pointer, base) || !load_sheaf()) return;
+    if (pointer == nullptr || !are_in_one_library(pointer, base)) return;
+    const SetupLock lock;
+    if (!lock.is_held() || is_taken(entry) || !load_sheaf()) return;
 
     // The trial's calls also make ISA-L choose its own code, so that it will not do so later.
     const TableForm* form = find_form(reinterpret_cast<Function*>(entry));
@@ -80,8 +83,7 @@ class Takeover<Call, Result(Arguments...)> {
   }
 
  private:
-  // The release of the dispatch pointer publishes these. They are atomic since two threads may
-  // write the same values.
+  // The release of the dispatch pointer publishes these.
   struct Copy {
     std::atomic<const uint8_t*> entry{nullptr};
     std::atomic<Function*> own{nullptr};
@@ -151,8 +153,10 @@ class Takeover<Call, Result(Arguments...)> {
 
   static void install(const uint8_t* entry, void** pointer, void* own, const TableForm* form) {
     for (Copy& copy : copies_) {
-      const uint8_t* holder = nullptr;
-      if (!copy.entry.compare_exchange_strong(holder, entry) && holder != entry) continue;
+      Dl_info library{};
+      const bool is_free = copy.entry == entry || dladdr(copy.entry, &library) == 0;  // or closed
+      if (!is_free) continue;
+      copy.entry = entry;
       copy.own = reinterpret_cast<Function*>(own);
       copy.form = form;
       copy.min_len = tally.is_kept() ? INT32_MIN : Call::kMinLen.over(*form);
