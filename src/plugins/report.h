@@ -58,7 +58,7 @@ struct Ledger {
 // descriptor.
 class Tally {
  public:
-  constexpr Tally(const char* route, const char* stock) : route_(route), stock_(stock) {}
+  constexpr Tally(const char* route, const char* stock) noexcept : route_(route), stock_(stock) {}
 
   bool is_kept() const { return is_kept_.load(std::memory_order_acquire); }
   // A library has one tally. A child of fork counts for itself.

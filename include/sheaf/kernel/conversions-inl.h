@@ -82,7 +82,8 @@ SHEAF_INLINE auto from_float(Format, V x) {
 template <class V>
 SHEAF_INLINE auto one_if_infinite(V x) {
   const auto bits = as_bits(x);
-  const auto from_infinity = bit_xor(bit_and(bits, splat(bits, 0x7FFFFFFF)), splat(bits, 0x7F800000));
+  const auto from_infinity =
+      bit_xor(bit_and(bits, splat(bits, 0x7FFFFFFF)), splat(bits, 0x7F800000));
   return if_less(from_infinity, splat(bits, 1), splat(bits, 1), splat(bits, 0));
 }
 

@@ -177,7 +177,8 @@ SHEAF_INLINE uint32_t from_floats(Format format, FloatPair pair) {
   return from_float(format, pair.low) | from_float(format, pair.high) << 8 * sizeof(Format);
 }
 SHEAF_INLINE uint32_t from_floats(ExtremeE5M2, FloatPair pair) {
-  return from_floats(Float8E5M2{}, pair) + (one_if_infinite(pair.low) | one_if_infinite(pair.high) << 8);
+  return from_floats(Float8E5M2{}, pair) +
+         (one_if_infinite(pair.low) | one_if_infinite(pair.high) << 8);
 }
 
 template <class Conversion, class T, class Wide, size_t N>

@@ -234,7 +234,7 @@ class Slots {
     constexpr uint32_t kInputs = max_batch(kBits);
     constexpr uint32_t kWords = sizeof(Codes<kBits>) / 4;
     const uint32_t thread = vendor::unhoisted(vendor::index_in_block());
-    const bool is_scaled = launch.buffers[j].scales != 0;
+    const bool is_scaled = launch.buffers[j].scales != nullptr;
     // Every pointer is read first. To wait for one between two loads would hold up the second.
     Part parts[kInputs];
     const uint8_t* scale_buffers[kInputs];

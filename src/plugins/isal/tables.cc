@@ -75,8 +75,9 @@ bool read_tables(const uint8_t* tables, size_t count, size_t step, uint8_t* coef
     }
     coefficients[i] = kKnown<Form>.coefficients[key];
   }
-  const Chunk none = {};
-  return std::memcmp(&differences, &none, sizeof none) == 0;
+  uint64_t halves[2] = {};
+  std::memcpy(halves, &differences, sizeof differences);
+  return (halves[0] | halves[1]) == 0;
 }
 
 template <class Form>
@@ -85,7 +86,7 @@ void write_table(uint8_t coefficient, uint8_t* table) {
 }
 
 template <class Form>
-constexpr TableForm describe() {
+constexpr TableForm describe() noexcept {
   static_assert(Form::kBytes <= kMaxTableBytes);
   return {read_tables<Form>, write_table<Form>, Form::kBytes, !std::is_same_v<Form, Nibbles>};
 }

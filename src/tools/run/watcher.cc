@@ -52,7 +52,8 @@ void note_error_file(int descriptor, const std::string& file) {
   pollfd ended{STDIN_FILENO, POLLIN, 0};
   while (poll(&ended, 1, -1) < 0 && errno == EINTR) continue;
   // A daemon that has closed its descriptors holds no lock while it is in exec.
-  for (bool is_in_use = true; is_in_use; is_in_use = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  for (bool is_in_use = true; is_in_use;
+       is_in_use = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     while (flock(descriptor, LOCK_EX) != 0 && errno == EINTR) continue;
     flock(descriptor, LOCK_UN);
     poll(nullptr, 0, kExecMilliseconds);
