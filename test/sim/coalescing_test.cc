@@ -131,9 +131,14 @@ TEST_P(Coalescing, UsersOperators) {
         is_coalesced(traffic_of_reduction(3, kBytes, SHEAF_CUSTOM, op, element), 4 * kBytes))
         << "elements of " << element << " bytes";
     if (element % 32 == 0) {
-      EXPECT_TRUE(is_coalesced(traffic_of_reduction(3, kBytes, SHEAF_CUSTOM, op, element, 16),
-                               4 * kBytes, 1))
-          << "elements of " << element << " bytes, behind a header";
+      // Behind a header no element starts on a line. Only the buffer's ends go one to a thread.
+      Traffic vectors;
+      size_t bytes = 0;
+      for (const auto& each : traffic_of_reduction(3, kBytes, SHEAF_CUSTOM, op, element, 16)) {
+        if (each.width == kernel::kPackBytes) bytes += vectors.emplace_back(each).bytes;
+      }
+      EXPECT_GE(bytes, 3 * kBytes) << "elements of " << element << " bytes";
+      EXPECT_TRUE(is_coalesced(vectors, bytes, GetParam() / 32));
     }
     EXPECT_OK(sheaf_op_release(op));
   }
