@@ -1,9 +1,24 @@
 // Faults of the device, which only the simulator can plant.
+#include <sstream>
+
 #include "sim/device.h"
 #include "ucc/fixture.h"
 
 namespace sheaf::test {
 namespace {
+
+// AddressSanitizer remarks on the simulator's fibres, when one starts and when a fault ends one.
+std::string without_sanitizer_remarks(const std::string& text) {
+  std::istringstream lines(text);
+  std::string kept;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("WARNING: ASan") == std::string::npos && line.rfind("False positive", 0) != 0 &&
+        line.find("google/sanitizers") == std::string::npos) {
+      kept += line + '\n';
+    }
+  }
+  return kept;
+}
 
 class OnFaultyDevice : public OnComponent {
  protected:
@@ -21,7 +36,8 @@ TEST_P(OnFaultyDevice, AFaultFailsTheTaskAndStop) {
   int32_t* words = upload({1, 2, 0});
   sim::fence({{words, 8}});
   ASSERT_EQ(calls().start(executor_, nullptr), 0);
-  EXPECT_TRUE(says_once(printed_by([&] { EXPECT_LT(run(sum_of_words(words)), 0); }), "failed"));
+  const std::string printed = printed_by([&] { EXPECT_LT(run(sum_of_words(words)), 0); });
+  EXPECT_TRUE(says_once(without_sanitizer_remarks(printed), "failed"));
   EXPECT_LT(calls().stop(executor_), 0);
 }
 
