@@ -109,6 +109,23 @@ static int in_malloc(void) {
 }
 #endif
 
+static void code_on_signal_stack(int number) {
+  (void)number;
+  code(&stripe, ec_encode_data); /* NOLINT(bugprone-signal-handler): it is safe on ISA-L */
+}
+
+/* The handler has 2 KiB beyond the kernel's frame. The first call binds the symbol. */
+static int on_small_stack(void) {
+  static unsigned char memory[64 << 10];
+  const size_t size = sysconf(_SC_MINSIGSTKSZ) + 2048;
+  const stack_t stack = {memory + sizeof memory - size, 0, size};
+  const struct sigaction action = {.sa_handler = code_on_signal_stack, .sa_flags = SA_ONSTACK};
+  int right = encodes() && sigaltstack(&stack, NULL) == 0 &&
+              sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0;
+  for (size_t i = 0; i < sizeof memory - size; ++i) right &= memory[i] == 0;
+  return right && is_right(&stripe, gf_mul) && encodes();
+}
+
 static int without_descriptors(void) {
   const struct rlimit none = {0, 0};
   return setrlimit(RLIMIT_NOFILE, &none) == 0 && encodes();
@@ -167,6 +184,7 @@ static const struct {
     SCENE(with_others),
     SCENE(forks),
     SCENE(as_daemon),
+    SCENE(on_small_stack),
     SCENE(without_descriptors),
     SCENE(multiplies_in_place),
     SCENE(multiplies_too_much),

@@ -11,6 +11,7 @@ libsheaf_isal_la_SOURCES = \
   src/plugins/isal/preload.cc \
   src/plugins/isal/raid.cc \
   src/plugins/isal/setup_lock.h \
+  src/plugins/isal/signal_stack.h \
   src/plugins/isal/tables.cc src/plugins/isal/tables.h \
   src/plugins/isal/takeover.cc src/plugins/isal/takeover.h \
   src/plugins/isal/trial.h \

@@ -10,6 +10,7 @@
 #include "plugins/isal/library.h"
 #include "plugins/isal/loader.h"
 #include "plugins/isal/setup_lock.h"
+#include "plugins/isal/signal_stack.h"
 
 namespace sheaf::isal {
 namespace {
@@ -105,8 +106,9 @@ class Takeover<Call, Result(Arguments...)> {
   [[gnu::noinline]] static Result serve_or_pass(Arguments... arguments) {
     const Copy& copy = copies_[kCopy];
     const TableForm& form = *copy.form.load(std::memory_order_relaxed);
-    const size_t bytes =
-        Call::len(arguments...) >= Call::kMinLen.over(form) ? Call::serve(form, arguments...) : 0;
+    const bool suits = Call::len(arguments...) >= Call::kMinLen.over(form) &&
+                       !is_on_signal_stack(__builtin_frame_address(0));
+    const size_t bytes = suits ? Call::serve(form, arguments...) : 0;
     if (bytes != 0) {
       tally.add_own(bytes);
       return Result();
