@@ -95,12 +95,20 @@ class SumOperands {
 
   // The same sum of sources with another deviation, in memory of their own.
   Work of_data(size_t which, float deviation, bool is_weighted) const {
-    Buffers other = sources_;
-    other.first = spare_ + which * other.n * other.stride;
-    other.fill(rig_, count_, deviation);
     sheaf_sum_options_t options{};
     options.weights = is_weighted ? weights_.data() : nullptr;
-    return sum({other.input()}, options);
+    return sum({spare_sources(which, deviation).input()}, options);
+  }
+
+  // The same for sheaf_reduce, of float32 or bfloat16.
+  Work reduce_of_data(size_t which, float deviation, sheaf_op_t op, double alpha) const {
+    const Buffers other = spare_sources(which, deviation);
+    const auto dtype = other.format == SHEAF_FORMAT_FLOAT32 ? SHEAF_FLOAT32 : SHEAF_BFLOAT16;
+    return repeated([=] {
+      must(sheaf_reduce_strided(rig_.executor(), total_.first, other.first,
+                                other.first + other.stride, other.n - 1, other.stride, count_,
+                                dtype, op, alpha));
+    });
   }
 
   size_t bytes_moved() const { return sources_.payload() + total_.payload(); }
@@ -138,6 +146,13 @@ class SumOperands {
   }
 
  private:
+  Buffers spare_sources(size_t which, float deviation) const {
+    Buffers other = sources_;
+    other.first = spare_ + which * other.n * other.stride;
+    other.fill(rig_, count_, deviation);
+    return other;
+  }
+
   Work listed_with(const sheaf_sum_options_t& options) const {
     std::vector<sheaf_input_t> inputs;
     inputs.reserve(sources_.n);
@@ -192,8 +207,9 @@ void race_options(benchmark::State& state, Rig& rig, const SumShape& shape) {
 }
 
 // Many processors take a hundred times as long over a product that meets a subnormal.
-template <bool kIsWeighted>
-void race_data(benchmark::State& state, Rig& rig, const SumShape& shape) {
+template <class MakeWork>
+void race_data(benchmark::State& state, Rig& rig, const SumShape& shape, const std::string& job,
+               MakeWork make_work) {
   const std::pair<const char*, float> kinds[] = {{"near_1", 1},
                                                  {"zeros", 0},
                                                  {"near_1e-36", 1e-36F},
@@ -201,14 +217,30 @@ void race_data(benchmark::State& state, Rig& rig, const SumShape& shape) {
                                                  {"near_1e36", 1e36F}};
   const SumOperands operands(rig, shape, std::size(kinds));
   std::vector<Work> sums;
-  for (const auto& kind : kinds)
-    sums.push_back(operands.of_data(sums.size(), kind.second, kIsWeighted));
+  for (const auto& kind : kinds) sums.push_back(make_work(operands, sums.size(), kind.second));
   const Race race(state, rig, sums);
   for (size_t i = 1; i < sums.size(); ++i) {
-    const std::string measure =
-        kinds[i].first + std::string(kIsWeighted ? ", weighted," : "") + " over near_1";
+    const std::string measure = kinds[i].first + job + " over near_1";
     record(state, rig, shape, kinds[i].first, measure.c_str(), race.speed_ratio(i, 0));
   }
+}
+
+auto sum_of_data(bool is_weighted) {
+  return [=](benchmark::State& state, Rig& rig, const SumShape& shape) {
+    race_data(state, rig, shape, is_weighted ? ", weighted," : "",
+              [=](const SumOperands& operands, size_t which, float deviation) {
+                return operands.of_data(which, deviation, is_weighted);
+              });
+  };
+}
+
+auto reduce_of_data(sheaf_op_t op, double alpha) {
+  return [=](benchmark::State& state, Rig& rig, const SumShape& shape) {
+    race_data(state, rig, shape, ", by sheaf_reduce,",
+              [=](const SumOperands& operands, size_t which, float deviation) {
+                return operands.reduce_of_data(which, deviation, op, alpha);
+              });
+  };
 }
 
 void race_sum_and_copy(benchmark::State& state, Rig& rig, const SumShape& shape) {
@@ -248,8 +280,12 @@ void register_sum(Rig& rig) {
   }
   for (int id = SHEAF_FORMAT_FLOAT32; id <= SHEAF_FORMAT_MXINT8 && !rig.is_gpu(); ++id) {
     const auto format = static_cast<sheaf_format_t>(id);
-    add("sum_data/", {format, format, 4, 8 << 10}, race_data<false>);
-    add("sum_data/weighted/", {format, format, 4, 8 << 10}, race_data<true>);
+    add("sum_data/", {format, format, 4, 8 << 10}, sum_of_data(false));
+    add("sum_data/weighted/", {format, format, 4, 8 << 10}, sum_of_data(true));
+    if (format != SHEAF_FORMAT_FLOAT32 && format != kBFloat16) continue;
+    add("sum_data/reduce_avg/", {format, format, 4, 8 << 10}, reduce_of_data(SHEAF_AVG, 1));
+    add("sum_data/reduce_alpha/", {format, format, 4, 8 << 10}, reduce_of_data(SHEAF_SUM, 0.3));
+    add("sum_data/reduce_prod/", {format, format, 4, 8 << 10}, reduce_of_data(SHEAF_PROD, 1));
   }
   // What comes before and after a quantised exchange.
   for (const sheaf_format_t plain : {SHEAF_FORMAT_FLOAT32, kBFloat16}) {
