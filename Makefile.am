@@ -24,7 +24,7 @@ include src/plugins/Makefile.inc
 include src/plugins/isal/Makefile.inc
 include src/plugins/ucc/Makefile.inc
 include src/tools/run/Makefile.inc
-include src/mpi/Makefile.inc
+include src/checkpoint/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
 include test/fuzz/Makefile.inc

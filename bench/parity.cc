@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "mpi/layout.h"
+#include "checkpoint/parity/layout.h"
 
 namespace {
 
@@ -21,7 +21,7 @@ void must(sheaf_status_t status) {
 }
 
 // The library's messages, in its order, between buffers like its own. The rounds are whole.
-void only_transfer(const sheaf::mpi::Layout& layout, int me, const char* data, char* parity,
+void only_transfer(const sheaf::checkpoint::Layout& layout, int me, const char* data, char* parity,
                    char* scratch) {
   const int piece = static_cast<int>(layout.piece);
   const size_t k = layout.k();
@@ -86,7 +86,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const auto number = [&](int i) {
     return static_cast<unsigned>(std::strtoul(argv[i], nullptr, 10));
   };
-  const sheaf_mpi_params_t params{sizeof params, number(3), number(2), nullptr, nullptr, nullptr};
+  const sheaf_mpi_params_t params{
+      sizeof params, number(3), number(2), nullptr, nullptr, nullptr, SHEAF_MPI_SURVIVE_RANKS};
   int rank = 0, ranks = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -110,7 +111,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
 
   const size_t n = params.group_size;
-  const sheaf::mpi::Layout layout{n, params.parity, sheaf::mpi::Layout::piece_for(n), data.size()};
+  const sheaf::checkpoint::Layout layout{n, params.parity, sheaf::checkpoint::Layout::piece_for(n),
+                                         data.size()};
   if (static_cast<size_t>(ranks) == n && data.size() == layout.data_offset(layout.rounds())) {
     std::vector<char> scratch(3 * n * layout.piece);
     std::vector<double> times, ratios;

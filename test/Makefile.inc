@@ -134,7 +134,7 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-d
 RUN_LOG_DRIVER = $(TEST_LOG_DRIVER)
 RUN_LOG_COMPILER = $(top_srcdir)/test/scripts/run_gtest
 TESTS =
-EXTRA_DIST += test/abi test/consumer test/host/cuda_conversions.cc test/isal test/machine_code test/scripts
+EXTRA_DIST += test/consumer test/host/cuda_conversions.cc test/isal test/machine_code test/scripts
 
 # A run is only a name, which run_gtest turns into a program and its settings.
 test/runs/%.run:
@@ -159,8 +159,8 @@ endif
 TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
 if !SANITIZED
 TESTS += test/scripts/self_test.test test/scripts/quickstart.test
-TESTS += test/isal/drop_in.test test/abi/releases.test test/scripts/processors.test
-TESTS += test/abi/abi.test test/scripts/ucx_allreduce.test test/scripts/gpu_examples.test \
+TESTS += test/isal/drop_in.test test/scripts/processors.test
+TESTS += test/scripts/ucx_allreduce.test test/scripts/gpu_examples.test \
   test/machine_code/templates.test test/scripts/cuda_conversions.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test

@@ -36,6 +36,7 @@ typedef enum {
   SHEAF_ERR_BUSY = -7,
   SHEAF_ERR_UNRECOVERABLE = -8,
   SHEAF_ERR_CORRUPT = -9,
+  SHEAF_ERR_IO = -10,
   SHEAF_STATUS_SENTINEL = 0x7fffffff
 } sheaf_status_t;
 

@@ -1,5 +1,5 @@
-/* Parity across MPI ranks. Each rank of a group keeps its own data and a share of parity, from
- * which any m of them can be rebuilt.
+/* Parity across MPI ranks. Each rank keeps its own data and a share of parity, from which the ranks
+ * of any m nodes can be rebuilt.
  *
  * Calls are collective unless they say otherwise, and give every rank the same status and message,
  * unless MPI itself fails.
@@ -27,13 +27,20 @@ typedef struct {
   const char* name; /* for messages */
 } sheaf_mpi_buffer_t;
 
+typedef enum {
+  SHEAF_MPI_SURVIVE_NODES = 0,
+  SHEAF_MPI_SURVIVE_RANKS = 1, /* which is all that a job on one machine can have */
+  SHEAF_MPI_SURVIVE_SENTINEL = 0x7fffffff
+} sheaf_mpi_survive_t;
+
 typedef struct {
   size_t size;         /* sizeof this struct; any other field may be 0, its default */
-  unsigned parity;     /* m, the ranks of a group that may be lost: 1 */
-  unsigned group_size; /* 8, and at most 128. Ranks that are left over join the groups */
+  unsigned parity;     /* m, how many nodes or ranks may be lost: 1 */
+  unsigned group_size; /* from the layout; at most 128. Ranks that are left over join the groups */
   const char* node;    /* ranks that fail together give one name: by default, their machine's */
   void (*progress)(void* context, uint64_t done, uint64_t total);
   void* context;
+  sheaf_mpi_survive_t survive;
 } sheaf_mpi_params_t;
 
 /* ---- Protecting ---- */
@@ -45,10 +52,13 @@ typedef struct {
   unsigned n_groups;
   unsigned n_members;        /* of this rank's group */
   const int* members;        /* their ranks, which last as long as the groups */
-  unsigned most_on_one_node; /* of any group. If that exceeds m, one node's loss is too much */
+  unsigned most_on_one_node; /* of any group */
+  unsigned parity;           /* members of this group that may be lost: m, or more if it must */
+  size_t nodes_survived;     /* any so many may be lost */
+  double storage;            /* the job's parity over its data, if all ranks have as much */
 } sheaf_mpi_placement_t;
 
-/* The members of a group are on different nodes, as far as possible. `params` may be NULL. */
+/* Forms groups that survive what `params` asks for, or refuses the layout. `params` may be NULL. */
 SHEAF_API sheaf_status_t sheaf_mpi_groups_create(MPI_Comm comm, const sheaf_mpi_params_t* params,
                                                  sheaf_mpi_groups_t** groups);
 SHEAF_API sheaf_status_t sheaf_mpi_groups_destroy(sheaf_mpi_groups_t* groups);
@@ -56,16 +66,15 @@ SHEAF_API sheaf_status_t sheaf_mpi_groups_destroy(sheaf_mpi_groups_t* groups);
 SHEAF_API sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
                                                    sheaf_mpi_placement_t* placement);
 
-/* The format of later calls of protect: 1 by default. With 2, which release 0.1.0 refuses, a parity
- * that is examined may go on with bytes of the caller's own. Those are not checked or rebuilt. */
-SHEAF_API sheaf_status_t sheaf_mpi_groups_set_format(sheaf_mpi_groups_t* groups, unsigned version);
-
-/* About m / (n - m) of the largest data in this rank's group. */
+/* About p / (n - p) of the largest data in this rank's group, for its n members and parity p. */
 SHEAF_API sheaf_status_t sheaf_mpi_parity_size(sheaf_mpi_groups_t* groups, uint64_t data_bytes,
                                                uint64_t* parity_bytes);
 /* Writes `parity`, which has just that size, and describes itself: a later job needs nothing else.
  * The data must not change meanwhile. `attributes` is the caller's own, and is given back to a rank
- * that is rebuilt. */
+ * that is rebuilt. Bytes of your own may follow the parity where you store it; they are ignored.
+ *
+ * This run counts as later than every parity that any of its processes has made, or has given to
+ * one of the calls below, whatever the clocks say. */
 SHEAF_API sheaf_status_t sheaf_mpi_protect(sheaf_mpi_groups_t* groups,
                                            const sheaf_mpi_buffer_t* data, uint32_t attributes,
                                            const sheaf_mpi_buffer_t* parity);
@@ -90,16 +99,16 @@ typedef struct {
   uint64_t parity_bytes;
   uint32_t attributes;
   size_t which_parity; /* of those given, unless it is lost or has moved */
-  /* From release 0.2.0 on. */
-  size_t which_data; /* likewise */
-  uint64_t run;      /* as sheaf_mpi_parity_run gives it */
+  size_t which_data;   /* likewise */
+  uint64_t run;        /* as sheaf_mpi_parity_run gives it */
   unsigned format_version;
-  unsigned parity; /* m */
+  unsigned parity; /* of this rank's group */
   /* The rest only from a search. For each buffer that was offered: a rank whose sound data or
    * parity it is, or -1. These last as long as the survey. */
   const int* data_owners;
   const int* parity_owners;
   size_t most_on_one_node; /* of any group, as the ranks are placed now */
+  size_t nodes_survived;   /* likewise. If it is less than you need, protect again */
 } sheaf_mpi_findings_t;
 
 /* All that a rank can reach, whichever rank it may belong to. The first few of each array are in

@@ -110,6 +110,8 @@ const char* sheaf_status_string(sheaf_status_t status) {
       return "unrecoverable";
     case SHEAF_ERR_CORRUPT:
       return "corrupt data";
+    case SHEAF_ERR_IO:
+      return "input or output failed";
     default:
       return "unknown status";
   }

@@ -10,7 +10,8 @@ TESTS += test/fuzz/fuzz.test
 
 if HAVE_XXHASH
 check_PROGRAMS += test/manifest_fuzzer
-test_manifest_fuzzer_SOURCES = test/fuzz/manifest_fuzzer.cc src/tools/checkpoint/manifest.cc
+test_manifest_fuzzer_SOURCES = test/fuzz/manifest_fuzzer.cc src/checkpoint/files/manifest.cc \
+  src/checkpoint/parity/header.cc
 test_manifest_fuzzer_CPPFLAGS = $(test_cppflags) $(XXHASH_CPPFLAGS) $(COVERAGE)
 test_manifest_fuzzer_LDADD = $(XXHASH_LIBS)
 test_manifest_fuzzer_LDFLAGS = $(test_api_fuzzer_LDFLAGS)

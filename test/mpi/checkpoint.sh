@@ -9,9 +9,11 @@ program=$SHEAF_BUILD_DIR/sheaf_checkpoint
 pattern='job/node %r/%s 100%.bin'
 ranks=6
 launcher=()
+# All ranks are on one machine, unless a test gives them nodes.
+options=(--survive ranks)
 
 file() { echo "${pattern//%r/$1}"; }
-tool() { job "$ranks" "${launcher[@]}" "$program" "$@" "$pattern"; }
+tool() { job "$ranks" "${launcher[@]}" "$program" "${options[@]}" "$@" "$pattern"; }
 # Some folders are read-only.
 discard() { chmod -fR u+rwx "$@"; rm -rf "$@"; }
 trap 'discard "$scratch"' EXIT
@@ -39,7 +41,7 @@ struck() {
   echo $? >status
   [[ -e struck ]]
 }
-told_all() { cat output && [[ $(<status) != 0 ]] && { [[ $1 == kill ]] || grep 'rank 1: .*No space left' output; }; }
+told_all() { cat output && if [[ $1 == kill ]]; then [[ $(<status) != 0 ]]; else grep 'rank 1: .*No space left' output; fi; }
 start_from() { discard job && cp -a "$1" job; }
 
 # make_tree FOLDER RANK: something of every kind.
@@ -57,7 +59,7 @@ listing() { (cd "$1" && find . -mindepth 1 "${@:2}" -printf '%y %m %p %l\n' -typ
 # on NODES COMMAND...: each rank runs in job/NODE, for its letter of NODES, and sees only that.
 on() {
   # shellcheck disable=SC2016
-  local ranks=${#1} launcher=(bash -c 'node=${0:${OMPI_COMM_WORLD_RANK:-$PMI_RANK}:1}
-    mkdir -p "job/$node" && cd "job/$node" && exec "$@" --node "$node"' "$1")
+  local options=() ranks=${#1} launcher=(bash -c 'node=${0:${OMPI_COMM_WORLD_RANK:-$PMI_RANK}:1}
+    mkdir -p "job/$node" && cd "job/$node" && exec "$@" --node "$node"' "$1" "${launcher[@]}")
   "${@:2}"
 }

@@ -7,7 +7,8 @@
  * - add: the file SCRIBBLED is created.
  * - garble: a write succeeds, with a wrong first byte.
  *
- * With FAULT="RANK 0 nfs", each of its renames is done, and then reported as failed. */
+ * With FAULT="RANK 0 nfs", each of its renames is done, and then reported as failed.
+ * CLOCK_BACK sets the time of day back by so many seconds. */
 #define _GNU_SOURCE
 
 #include <errno.h>
@@ -19,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static void scribble(void) {
@@ -70,6 +72,13 @@ ssize_t pwrite(int file, const void* bytes, size_t count, off_t offset) {
   if (effect == kNone) return syscall(SYS_pwrite64, file, bytes, count, offset);
   const char wrong = (char)~*(const char*)bytes;
   return effect == kFails ? -1 : syscall(SYS_pwrite64, file, &wrong, 1, offset);
+}
+
+int clock_gettime(clockid_t clock, struct timespec* now) {
+  const char* back = secure_getenv("CLOCK_BACK");
+  const int result = (int)syscall(SYS_clock_gettime, clock, now);
+  if (clock == CLOCK_REALTIME && back != NULL) now->tv_sec -= strtol(back, NULL, 10);
+  return result;
 }
 
 int fsync(int file) { return strikes() ? -1 : (int)syscall(SYS_fsync, file); }

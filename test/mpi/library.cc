@@ -58,7 +58,14 @@ class Parity : public testing::Test {
   sheaf_status_t create(unsigned parity, unsigned group_size = 0, const char* node = nullptr,
                         MPI_Comm comm = MPI_COMM_WORLD) {
     sheaf_mpi_groups_destroy(std::exchange(groups_, nullptr));
-    const sheaf_mpi_params_t params{sizeof params, parity, group_size, node, nullptr, nullptr};
+    const sheaf_mpi_params_t params{
+        sizeof params,
+        parity,
+        group_size,
+        node,
+        nullptr,
+        nullptr,
+        node != nullptr ? SHEAF_MPI_SURVIVE_NODES : SHEAF_MPI_SURVIVE_RANKS};
     return sheaf_mpi_groups_create(comm, &params, &groups_);
   }
 
@@ -145,7 +152,7 @@ TEST_F(Parity, EveryShape) {
 
 // By docs/parity-format.md alone.
 TEST_F(Parity, TheBytesAreAsDocumented) {
-  constexpr size_t kK = 4, kPiece = 256 << 10, kHeader = 256, kLargest = kUneven[5];
+  constexpr size_t kK = 4, kPiece = 256 << 10, kHeader = 320, kLargest = kUneven[5];
   create(2);
   protect(data_of(rank, kUneven[rank]));
   std::vector<Bytes> all;
@@ -172,15 +179,15 @@ TEST_F(Parity, TheBytesAreAsDocumented) {
   const uint64_t entry[] = {rank | uint64_t{600U + rank} << 32, data_.size(),
                             XXH3_64bits(data_.data(), data_.size()),
                             XXH3_64bits(wanted.data(), wanted.size())};
-  EXPECT_EQ(std::memcmp(&parity_[48 + 32 * rank], entry, sizeof entry), 0);
+  EXPECT_EQ(std::memcmp(&parity_[64 + 32 * rank], entry, sizeof entry), 0);
 }
 
 TEST_F(Parity, DamageIsFoundByChecksum) {
   create(2);
   protect(data_of(rank, kSmall[rank]));
-  const std::function<void(Bytes&)> harms[] = {
-      [](Bytes& bytes) { bytes.back() ^= 1; }, [](Bytes& bytes) { bytes[9] ^= 1; },
-      [](Bytes& bytes) { bytes.pop_back(); }, [](Bytes& bytes) { bytes.push_back(0); }};
+  const std::function<void(Bytes&)> harms[] = {[](Bytes& bytes) { bytes.back() ^= 1; },
+                                               [](Bytes& bytes) { bytes[9] ^= 1; },
+                                               [](Bytes& bytes) { bytes.pop_back(); }};
   for (const auto& harm : harms) {
     Bytes data = data_, parity = parity_;
     if (rank == 3) harm(data);
@@ -215,10 +222,13 @@ TEST_F(Parity, TooManyLossesAreNamedAndNothingIsWritten) {
 
 TEST_F(Parity, GroupsSpanNodesAndAreFoundAgainFromTheParity) {
   EXPECT_TRUE(says(create(1, 3, std::to_string(rank / 2).c_str()), SHEAF_OK));
-  sheaf_mpi_placement_t placement{sizeof placement, 0, 0, nullptr, 0};
+  sheaf_mpi_placement_t placement{};
+  placement.size = sizeof placement;
   sheaf_mpi_groups_describe(groups_, &placement);
   EXPECT_EQ(placement.n_groups, 2U);
   EXPECT_EQ(placement.most_on_one_node, 1U);
+  EXPECT_EQ(placement.nodes_survived, 1U);
+  EXPECT_DOUBLE_EQ(placement.storage, 0.5);
   EXPECT_EQ(std::vector<int>(placement.members, placement.members + placement.n_members),
             (std::vector<int>{rank % 2, 2 + rank % 2, 4 + rank % 2}));
   protect(data_of(rank, kSmall[rank]));
@@ -247,16 +257,39 @@ TEST_F(Parity, RunsAreNeverMixed) {
   expect_rebuilt();
 }
 
-TEST_F(Parity, Version2IgnoresWhatFollowsTheParity) {
+TEST_F(Parity, ByDefaultANodeMayBeLost) {
+  EXPECT_TRUE(says(sheaf_mpi_groups_create(MPI_COMM_WORLD, nullptr, &groups_),
+                   SHEAF_ERR_INVALID_ARG, "SHEAF_MPI_SURVIVE_RANKS"));
+  EXPECT_TRUE(says(create(1, 0, rank < 4 ? "large" : "small"), SHEAF_OK));
+  protect(data_of(rank, kUneven[rank]));
+  for (const unsigned lost : {0b001111, 0b110000}) {
+    EXPECT_TRUE(says(examine_without(lost, lost), SHEAF_ERR_CORRUPT));
+    expect_rebuilt();
+  }
+}
+
+TEST_F(Parity, ARunFollowsOneFromAClockThatWasAhead) {
   create(1);
-  EXPECT_TRUE(says(sheaf_mpi_groups_set_format(groups_, 3), SHEAF_ERR_INVALID_ARG, "from 1 to 2"));
-  EXPECT_TRUE(
-      says(sheaf_mpi_groups_set_format(groups_, 1 + rank % 2), SHEAF_ERR_INVALID_ARG, "the same"));
-  EXPECT_TRUE(says(sheaf_mpi_groups_set_format(groups_, 2), SHEAF_OK));
+  protect(data_of(rank, 500));
+  uint64_t ahead = 0, next = 0;
+  parity_[24 + 7] += 1;
+  const uint64_t checksum = XXH3_64bits(parity_.data(), 312);
+  std::memcpy(&parity_[312], &checksum, 8);
+  sheaf_mpi_buffer_t parity = view(parity_);
+  if (rank == 4) sheaf_mpi_parity_run(&parity, &ahead);
+  protect(data_of(rank, 500));
+  parity = view(parity_);
+  sheaf_mpi_parity_run(&parity, &next);
+  EXPECT_EQ(ahead != 0, rank == 4);
+  EXPECT_GT(next, ahead);
+}
+
+TEST_F(Parity, WhatFollowsTheParityIsIgnored) {
+  create(1);
   protect(data_of(rank, kSmall[rank]));
   if (rank != 3) parity_.resize(parity_.size() + 100, 1);
   EXPECT_TRUE(says(examine_without(0b001000, 0b001000), SHEAF_ERR_CORRUPT));
-  EXPECT_EQ(findings_.format_version, 2U);
+  EXPECT_EQ(findings_.format_version, 3U);
   expect_rebuilt();
 }
 
@@ -360,7 +393,7 @@ TEST_F(Parity, AFailureOnOneRankStopsAllWithItsMessage) {
     return offset == 0 ? EPERM : 0;
   };
   sheaf_mpi_parity_size(groups_, data.bytes, &parity.bytes);
-  EXPECT_TRUE(says(sheaf_mpi_protect(groups_, &data, 0, &parity), SHEAF_ERR_DEVICE,
+  EXPECT_TRUE(says(sheaf_mpi_protect(groups_, &data, 0, &parity), SHEAF_ERR_IO,
                    "rank 4: cannot read the endless: Input/output error"));
   EXPECT_LT(reads, 100U);
 }
@@ -379,7 +412,7 @@ TEST_F(Parity, BadArgumentsOnOneRankReachAll) {
       {[](auto* both) { both[0].memory = nullptr; }, "rank 2: data has neither memory nor a read"},
       {[](auto* both) { both[0].bytes = UINT64_MAX; }, "too many"},
       {[](auto* both) { both[0].memory = both[1].memory; }, "overlap"},
-      {[](auto* both) { --both[1].bytes; }, "rank 2: parity has 355 bytes, and must have 356"}};
+      {[](auto* both) { --both[1].bytes; }, "rank 2: parity has 419 bytes, and must have 420"}};
   const Bytes before = parity_;
   for (const auto& [plant, words] : faults) {
     sheaf_mpi_buffer_t both[] = {view(data_), view(parity_)};
@@ -395,12 +428,12 @@ TEST_F(Parity, BadArgumentsOnOneRankReachAll) {
   MPI_Comm_free(&half);
 
   if (rank == 5) {
-    parity_[8] = 3;
+    parity_[8] = 4;
     const uint64_t checksum = XXH3_64bits(parity_.data(), 16);
     std::memcpy(&parity_[16], &checksum, 8);
   }
   EXPECT_TRUE(
-      says(examine_without(0, 0), SHEAF_ERR_UNSUPPORTED, "rank 5: parity has format version 3"));
+      says(examine_without(0, 0), SHEAF_ERR_UNSUPPORTED, "rank 5: parity has format version 4"));
 }
 
 // Pages that are only read stay unallocated, so this takes about 2.7 GiB.

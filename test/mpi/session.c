@@ -16,9 +16,10 @@ int main(void) {
   sheaf_mpi_buffer_t data = {.size = sizeof data, .bytes = sizeof state, .memory = state};
   sheaf_mpi_buffer_t parity = {.size = sizeof parity, .memory = room};
   sheaf_mpi_findings_t found = {.size = sizeof found};
+  const sheaf_mpi_params_t params = {.size = sizeof params, .survive = SHEAF_MPI_SURVIVE_RANKS};
   sheaf_mpi_groups_t* groups = NULL;
   sheaf_mpi_survey_t* survey = NULL;
-  const int has_failed = sheaf_mpi_groups_create(comm, NULL, &groups) != SHEAF_OK ||
+  const int has_failed = sheaf_mpi_groups_create(comm, &params, &groups) != SHEAF_OK ||
                          sheaf_mpi_parity_size(groups, data.bytes, &parity.bytes) != SHEAF_OK ||
                          sheaf_mpi_protect(groups, &data, 0, &parity) != SHEAF_OK ||
                          sheaf_mpi_examine(comm, NULL, &data, &parity, 1, &survey) != SHEAF_OK ||

@@ -5,10 +5,12 @@ BEGIN {
   n = split("include/sheaf include/sheaf/kernel src/core src/trace src/erasure src/cpu " \
             "src/gpu/runtime src/gpu/kernels src/gpu/engine src/executor src/api", layers)
   for (i = 1; i <= n; ++i) rank[layers[i]] = i
-  # Any other folder has itself, the C API, and these. They use nothing of the library's.
-  collective = " src/collective/chunk.h src/collective/comm.h src/collective/stored_bytes.h "
-  shared["src/mpi"] = collective "src/core/struct_size.h "
-  shared["src/tools/checkpoint"] = collective
+  # So may one of the checkpoints, which use nothing else of the library's.
+  n = split("src/checkpoint/parity src/checkpoint/files src/checkpoint/moves " \
+            "src/checkpoint/commands src/tools/checkpoint", layers)
+  for (i = 1; i <= n; ++i) checkpoint_rank[layers[i]] = i
+  # Any other folder has itself, the C API, and these.
+  shared["src/checkpoint/parity"] = " src/core/struct_size.h "
   shared["src/plugins/isal"] = shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
   shared["examples/ucx_allreduce"] = " examples/program.h "
   shared["examples/custom_operator"] = " include/sheaf/kernel/custom.h "
@@ -39,6 +41,7 @@ function is_allowed(from, header, to) {
   if (header ~ /\.\.\//) return 0
   if (to == from || to == "include/sheaf") return 1
   if (from in rank) return to in rank && rank[to] < rank[from]
+  if (from in checkpoint_rank && to in checkpoint_rank) return checkpoint_rank[to] < checkpoint_rank[from]
   return index(shared[from], " " header " ") != 0
 }
 

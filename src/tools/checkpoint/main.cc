@@ -1,191 +1,187 @@
-// sheaf_checkpoint: its options, its output and its exit status.
-#include <sys/stat.h>
+// sheaf_checkpoint: its options and its exit status.
+#include <getopt.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <charconv>
 #include <csignal>
-#include <cstdio>
-#include <optional>
 
-#include "commands.h"
+#include "checkpoint/commands/commands.h"
 
 namespace sheaf::checkpoint {
 namespace {
 
-enum ExitStatus { kDone = 0, kFailed = 1, kBadUsage = 2, kRepairable = 3, kLost = 4 };
-
 constexpr char kHelp[] =
-    "usage: mpirun -np N sheaf_checkpoint protect [--parity M] [--group-size G] [--node NAME] "
-    "PATTERN\n"
-    "       mpirun -np N sheaf_checkpoint restore [--node NAME] PATTERN\n"
-    "       mpirun -np N sheaf_checkpoint verify [--node NAME] PATTERN\n"
-    "Keeps parity beside each rank's file or folder, from which lost ones can be rebuilt. In\n"
-    "PATTERN, %r is the rank, %04r the same padded to 4 digits, and all else is plain text.\n"
-    "  protect  writes NAME.sheaf for each rank\n"
-    "  restore  brings each rank its own from wherever the job's nodes hold it, and rebuilds what\n"
-    "           is missing or changed. What it replaces is kept as NAME.replaced-1\n"
-    "  verify   only reports\n"
-    "  --parity M      how many ranks of a group may be lost (1)\n"
-    "  --group-size G  ranks that protect each other, on different nodes where possible (8)\n"
-    "  --node NAME     ranks that give one name fail together (by default, those of one machine)\n"
-    "  --progress      show progress even where there is no terminal\n"
-    "Exit status: 0 done or intact, 1 failed, 2 bad usage, 3 repairable, 4 lost.\n";
+    R"(usage: mpirun -np N sheaf_checkpoint COMMAND [OPTION]... --name NAME [PATTERN]...
+       mpirun -np N sheaf_checkpoint COMMAND [OPTION]... PATH
+Keeps parity beside a job's files, from which those of lost nodes can be rebuilt.
+With --name, it covers whatever the patterns match on each node. Quote them: they take the shell's
+wildcards. Without, PATH is one file or folder for each rank. In all three, %r is the rank, and
+%04r the same padded to 4 digits.
+  protect  writes NAME.rankR.sheaf, or PATH.sheaf, for each rank
+  restore  brings each rank its own from wherever the job's nodes hold it, and rebuilds what is
+           missing or changed. What it replaces is kept as NAME.replaced-1. It needs no patterns
+  verify   only reports
+  --parity M       how many nodes may be lost (1)
+  --survive ranks  only so many ranks may be lost, as on one machine (nodes)
+  --group-size G   ranks that protect each other (chosen from the layout)
+  --node NAME      ranks that give one name fail together (those of one machine)
+  --json           print the result as one JSON object
+  --progress       show progress
+  --help, --version
+Exit status: 0 protected or restored, 1 failed, 2 bad usage, 3 repairable, 4 lost,
+5 whole, but not protected as asked.
+)";
 
-bool speaks = false;
-int percent_shown = -1;
+struct Result {
+  int status;
+  const char* name;
+};
+constexpr Result kFailed{1, "failed"}, kBadUsage{2, "bad usage"};
+// By Verdict.
+constexpr Result kVerdicts[] = {{0, "intact"}, {5, "unprotected"}, {3, "repairable"}, {4, "lost"}};
 
-void show_progress(void*, uint64_t done, uint64_t total) {
-  const int percent =
-      static_cast<int>(100.0 * static_cast<double>(done) / static_cast<double>(total));
-  if (std::exchange(percent_shown, percent) != percent)
-    std::fprintf(stderr, "\rsheaf_checkpoint: %3d%%", percent);
-}
+[[noreturn]] void misused(const std::string& how) { refuse(how + " (see --help)"); }
 
-void say(FILE* stream, const std::string& line) {
-  if (!speaks) return;
-  if (std::exchange(percent_shown, -1) >= 0) std::fputc('\n', stderr);
-  std::fprintf(stream, "%s%s\n", stream == stderr ? "sheaf_checkpoint: " : "", line.c_str());
-  std::fflush(stream);
-}
-
-// Before MPI starts. nullptr if no launcher has said.
-const char* rank_from_launcher() {
-  for (const char* variable : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = secure_getenv(variable)) return rank;
-  }
-  return nullptr;
-}
-
-// A launcher gives each rank a pipe, so the terminal to look for is the launcher's.
-bool is_watched() {
-  std::error_code ignored;
-  const std::string device =
-      std::filesystem::read_symlink("/proc/" + std::to_string(getppid()) + "/fd/2", ignored);
-  struct stat own {};
-  const bool is_forwarded =
-      fstat(STDERR_FILENO, &own) == 0 && S_ISFIFO(own.st_mode) && rank_from_launcher() != nullptr;
-  return isatty(STDERR_FILENO) != 0 ||
-         (is_forwarded && (device.rfind("/dev/pts/", 0) == 0 || device.rfind("/dev/tty", 0) == 0));
-}
-
-[[noreturn]] void misused(const std::string& how) {
-  throw mpi::Failure(SHEAF_ERR_INVALID_ARG, how + " (see --help)");
-}
-
-unsigned read_number(const std::string& option, const std::string& text) {
+unsigned parse_number(const std::string& option, const std::string& text) {
   unsigned value = 0;
   const std::from_chars_result read =
       std::from_chars(text.data(), text.data() + text.size(), value);
   if (read.ec == std::errc{} && *read.ptr == '\0' && value > 0) return value;
-  misused(option + " is '" + text + "'; it must be a whole number from 1");
+  misused(option + " is " + quote(text) + "; it must be a whole number from 1");
 }
 
 struct Options {
-  explicit Options(char** arguments) {
-    std::vector<std::string> words;
-    std::string protect_option;
-    for (bool takes_options = true; *arguments != nullptr;) {
-      const std::string word = *arguments++;
-      const std::string name = word.substr(0, word.find('='));
-      const auto value = [&] {
-        if (name != "--node") protect_option = name;
-        if (name == word && *arguments == nullptr) misused(name + " needs a value");
-        return name != word ? word.substr(name.size() + 1) : std::string(*arguments++);
-      };
-      if (!takes_options || word.size() < 2 || word[0] != '-') {
-        words.push_back(word);
-      } else if (word == "--") {
-        takes_options = false;
-      } else if (word == "--progress") {
-        shows_progress = true;
-      } else if (name == "--parity") {
-        parity = read_number(name, value());
-      } else if (name == "--group-size") {
-        group_size = read_number(name, value());
-      } else if (name == "--node") {
-        node = value();
-      } else {
-        misused("unknown option '" + word + "'");
-      }
+  // It reads all the options even after a bad one, so that --json holds for the error too.
+  Options(int argc, char** argv) {
+    static constexpr option kOptions[] = {{"parity", required_argument, nullptr, 'm'},
+                                          {"group-size", required_argument, nullptr, 'g'},
+                                          {"survive", required_argument, nullptr, 's'},
+                                          {"node", required_argument, nullptr, 'n'},
+                                          {"name", required_argument, nullptr, 'N'},
+                                          {"json", no_argument, nullptr, 'j'},
+                                          {"progress", no_argument, nullptr, 'p'},
+                                          {"help", no_argument, nullptr, 'h'},
+                                          {"version", no_argument, nullptr, 'v'},
+                                          {}};
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread yet
+    for (int letter = 0; (letter = getopt_long(argc, argv, "-:h", kOptions, nullptr)) != -1;) {
+      is_json |= letter == 'j';
+      shows_progress |= letter == 'p';
+      if (letter == 'h') answer = kHelp;
+      if (letter == 'v') answer = std::string("sheaf_checkpoint ") + sheaf_version_string() + "\n";
+      outcome.attempt([&] { add_option(letter, optarg != nullptr ? optarg : argv[optind - 1]); });
     }
+    words.insert(words.end(), argv + optind, argv + argc);
+    outcome.attempt([&] { check_words(); });
+  }
+
+  void add_option(int letter, const std::string& value) {
+    sheaf_mpi_params_t& params = request.params;
+    if (letter == '?')
+      misused("unknown option " + quote(optopt != 0 && value[1] != '-'
+                                            ? std::string{'-', static_cast<char>(optopt)}
+                                            : value));
+    if (letter == ':') misused(quote(value) + " needs a value");
+    if (letter == 1) words.push_back(value);
+    if (letter == 'm') params.parity = parse_number("--parity", value);
+    if (letter == 'g') params.group_size = parse_number("--group-size", value);
+    if (letter == 'n') params.node = optarg;
+    if (letter == 'N') request.naming = {value, true};
+    if (letter != 's') return;
+    if (value != "nodes" && value != "ranks")
+      misused("--survive is " + quote(value) + "; the choices are nodes, ranks");
+    params.survive = value == "nodes" ? SHEAF_MPI_SURVIVE_NODES : SHEAF_MPI_SURVIVE_RANKS;
+    request.has_survive = true;
+  }
+
+  void check_words() {
     if (words.empty()) misused("there is no command");
     command = words[0];
-    if (command != "protect" && command != "restore" && command != "verify") {
-      misused("the command is '" + command + "'; the choices are protect, restore, verify");
+    if (command != "protect" && command != "restore" && command != "verify")
+      misused("the command is " + quote(command) + "; the choices are protect, restore, verify");
+    if (std::count(words.begin(), words.end(), "") != 0) misused("a pattern is empty");
+    if (!request.naming.is_set) {
+      if (words.size() != 2) misused(command + " takes one path, or --name and any patterns");
+      request.naming.pattern = words[1];
+      return;
     }
-    if (words.size() != 2 || words[1].empty()) misused(command + " takes one pattern");
-    if (command != "protect" && !protect_option.empty())
-      misused(protect_option + " is only for protect");
-    pattern = words[1];
+    const Path last = Path(request.naming.pattern).filename();
+    if (last.empty() || last == "." || last == "..")
+      misused("--name is " + quote(request.naming.pattern) + "; it must end in a name for files");
+    request.patterns.assign(words.begin() + 1, words.end());
+    if (command == "protect" && request.patterns.empty()) misused("protect needs a pattern");
   }
 
+  Outcome outcome;
+  std::string answer;  // to --help or --version
+  std::vector<std::string> words;
   std::string command;
-  std::string pattern;
-  unsigned parity = 1;
-  unsigned group_size = 0;
-  std::optional<std::string> node;
-  bool shows_progress = false;
+  Request request{};
+  bool is_json = false;
+  bool shows_progress = isatty(STDERR_FILENO) != 0;
 };
 
-ExitStatus perform(const mpi::Comm& world, const Options& options) {
-  const bool shows_progress = speaks && (options.shows_progress || is_watched());
-  const sheaf_mpi_params_t params{sizeof params,
-                                  options.parity,
-                                  options.group_size,
-                                  options.node ? options.node->c_str() : nullptr,
-                                  shows_progress ? show_progress : nullptr,
-                                  nullptr};
-  const Job job{world, options.pattern, own_names(world, options.pattern), params, say};
-  if (options.command == "verify") {
-    const sheaf_status_t verdict = verify(job);
-    return verdict == SHEAF_OK ? kDone : verdict == SHEAF_ERR_CORRUPT ? kRepairable : kLost;
-  }
-  options.command == "protect" ? protect(job) : restore(job);
-  return kDone;
+Result perform(const Comm& world, Options& options, Report* report) {
+  if (options.shows_progress) report->show_progress_of(&options.request.params);
+  const Job job(world, options.request, report);
+  if (options.command == "verify") return kVerdicts[static_cast<int>(verify(job))];
+  if (options.command == "restore")
+    return {0, restore(job) == Verdict::kIntact ? "restored" : "unprotected"};
+  protect(job);
+  return {0, "protected"};
 }
 
-ExitStatus run(char** arguments) {
-  const mpi::Comm world(MPI_COMM_WORLD);
-  speaks = world.rank() == 0;
-  ExitStatus on_failure = kBadUsage;
+int run(Options& options) {
+  const Comm world(MPI_COMM_WORLD);
+  Report report(world, options.is_json);
+  report.set("command", options.outcome.is_good() ? options.command : "");
+  Result result = kBadUsage;
   try {
-    std::optional<Options> options;
-    world.together([&] { options.emplace(arguments); });
-    const std::string command = world.broadcast(options->command, 0);
+    world.agree(options.outcome);
+    const std::string form = options.command + (options.request.naming.is_set ? " --name" : "");
+    const std::string first = world.broadcast(form, 0);
     world.together([&] {
-      if (options->command != command)
-        misused("its command is not " + command + ", as rank 0's is");
+      if (form != first) misused("its command is not " + first + ", as rank 0's is");
     });
-    on_failure = kFailed;
-    return perform(world, *options);
-  } catch (const mpi::Failure& failure) {
-    say(stderr, failure.what());
-    return failure.status == SHEAF_ERR_UNRECOVERABLE ? kLost : on_failure;
+    result = kFailed;
+    result = perform(world, options, &report);
+  } catch (const Failure& failure) {
+    report.fail(failure.what());
+    if (failure.status == SHEAF_ERR_UNRECOVERABLE)
+      result = kVerdicts[static_cast<int>(Verdict::kLost)];
   }
+  must_mpi(MPI_Barrier(world.get()));
+  relock_folders();
+  report.set("result", result.name);
+  report.set("status", result.status);
+  report.finish();
+  return result.status;
 }
 
 }  // namespace
 }  // namespace sheaf::checkpoint
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace sheaf::checkpoint;
-  for (int i = 1; i < argc && std::string_view(argv[i]) != "--"; ++i) {
-    if (std::string_view(argv[i]) != "--help" && std::string_view(argv[i]) != "-h") continue;
-    const char* rank = rank_from_launcher();
-    return (rank == nullptr || std::string_view(rank) == "0") && std::fputs(kHelp, stdout) < 0
-               ? kFailed
-               : kDone;
-  }
+  Options options(argc, argv);
+  if (!options.answer.empty())
+    return std::fputs(options.answer.c_str(), stdout) < 0 ? kFailed.status : 0;
   MPI_Init(&argc, &argv);
   // Beyond the limit on a file's size, a write must fail as it does on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
-  int status = kFailed;
+  // Each folder that has to be unlocked takes a descriptor.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  int status = kFailed.status;
   try {
-    status = run(argv + 1);
+    status = run(options);
   } catch (const std::exception& error) {
     // The other ranks do not know of this one.
     std::fprintf(stderr, "sheaf_checkpoint: %s\n", error.what());
-    MPI_Abort(MPI_COMM_WORLD, kFailed);
+    MPI_Abort(MPI_COMM_WORLD, status);
   }
   // No rank may exit before rank 0 has spoken, since the launcher then ends the others.
   MPI_Barrier(MPI_COMM_WORLD);

@@ -1,0 +1,20 @@
+// The folders that hold a rank's files and parity, without being part of them.
+#pragma once
+
+#include "staging.h"
+
+namespace sheaf::checkpoint {
+
+// Makes those that are missing, as they were. Narrows those that hold the files, if they allow more
+// than they did. Returns whether any other now lets through a user whom it used to stop.
+bool prepare_ways(const Path& root, const SharedManifest& manifest, Narrowings* narrowings);
+
+// Makes what is missing of that folder's path, for its owner alone.
+void make_private_folders(const Path& folder);
+
+// For a folder that exists, and is about to get entries. It is left no wider than it is or than it
+// was, if it is this user's. An empty one has been made again, and so gets its group and ACL back.
+void narrow_folder(const Descriptor& folder, const Access& listed, const Path& path,
+                   Narrowings* narrowings);
+
+}  // namespace sheaf::checkpoint
