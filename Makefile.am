@@ -7,6 +7,13 @@ AM_CXXFLAGS = -std=c++17 $(WARNINGS) $(SANITIZE) -pthread -ffp-contract=off -fvi
   -fvisibility-inlines-hidden
 
 dist_doc_DATA = CHANGELOG.md LICENSE README.md
+manualdir = $(docdir)/docs
+dist_manual_DATA = docs/api.md docs/architecture.md docs/building.md docs/checkpoints.md \
+  docs/collectives.md docs/custom-operators.md docs/erasure-coding.md docs/executors.md \
+  docs/fused-sum.md docs/gpu.md docs/isal.md docs/mpi.md \
+  docs/parity-format.md docs/performance.md docs/plots docs/programs.md \
+  docs/python.md docs/pytorch.md docs/reductions.md docs/settings.md \
+  docs/streams.md docs/testing.md docs/tracing.md docs/ucc.md
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -14,7 +21,7 @@ check_PROGRAMS =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = docs python scripts
+EXTRA_DIST = python scripts
 
 include package/Makefile.inc
 include include/Makefile.inc

@@ -10,6 +10,11 @@ dnl The GPU rules are GNU make pattern rules.
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+dnl Each minor release has a soname of its own, so that an old binary fails to load.
+soname_number=`echo "$PACKAGE_VERSION" | awk -F. '{ print 100 * $1 + $2 }'`
+AC_SUBST([LIBRARY_VERSION], ["-version-number $soname_number:${PACKAGE_VERSION##*.}:0"])
+AC_DEFINE_UNQUOTED([SHEAF_SONAME], ["libsheaf.so.$soname_number"], [The name that loads libsheaf.])
+
 dnl With debug information the unrolled kernels take twice as long to build.
 : ${CFLAGS=-O2}
 : ${CXXFLAGS=-O2}

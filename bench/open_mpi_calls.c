@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { kMostBytes = 64 << 20, kTurns = 5 };
+enum { kMaxBytes = 64 << 20, kTurns = 5 };
 
 /* Every element is 1, which keeps repeated sums and products clear of infinities and subnormals. */
 typedef struct {
@@ -98,8 +98,8 @@ static void measure_local_steps(void) {
 
 static void measure_allreduces(void) {
   const Type float32 = {MPI_FLOAT, kFloat};
-  for (int bytes = 8; bytes < kMostBytes; bytes *= 4) measure(float32, MPI_SUM, "sum", bytes);
-  measure(float32, MPI_SUM, "sum", kMostBytes);
+  for (int bytes = 8; bytes < kMaxBytes; bytes *= 4) measure(float32, MPI_SUM, "sum", bytes);
+  measure(float32, MPI_SUM, "sum", kMaxBytes);
   measure((Type){MPI_DOUBLE_PRECISION, kDouble}, MPI_SUM, "sum", 1 << 20);
   measure((Type){MPI_C_BOOL, 1}, MPI_LOR, "lor", 1 << 20);
 #ifdef MPIX_C_FLOAT16
@@ -114,8 +114,8 @@ int main(int argc, char** argv) {
   /* So that an operator which does not fit a type is only refused. */
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  input = calloc(kMostBytes, 1);
-  output = calloc(kMostBytes, 1);
+  input = calloc(kMaxBytes, 1);
+  output = calloc(kMaxBytes, 1);
   if (input == NULL || output == NULL) exit(1); /* NOLINT(concurrency-mt-unsafe) */
   ranks > 1 ? measure_allreduces() : measure_local_steps();
   return MPI_Finalize();

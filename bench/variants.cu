@@ -46,7 +46,7 @@ unsigned grid_for(size_t items, unsigned threads, size_t most) {
 }
 
 template <class Tuned, class Alignment>
-void launch_sum(const Block& block, size_t most_blocks) {
+void launch_sum(const Block& block, size_t max_blocks) {
   using R = kernel::Reduction<float, SumIn<Tuned>>;
   static_assert(kernel::Tuning<R>::kSlots == Tuned::kLoads);
   const kernel::Fold fold{block.first + block.n_inputs * block.stride,
@@ -59,13 +59,13 @@ void launch_sum(const Block& block, size_t most_blocks) {
       kernel::split_task<R>(fold, Alignment::kMargin),
       {block.first, block.first + block.stride, block.stride}};
   must(vendor::launch(kernel::reduce_kernel<R, Alignment, kernel::Strided>,
-                      grid_for(task.split.items, Tuned::kThreads, most_blocks), Tuned::kThreads,
+                      grid_for(task.split.items, Tuned::kThreads, max_blocks), Tuned::kThreads,
                       vendor::stream_of(block.stream), task));
 }
 
 template <class Tuned, class Alignment>
-void launch_encode(const Block& block, size_t most_blocks) {
-  constexpr size_t kRows = Pass::kMostRows;
+void launch_encode(const Block& block, size_t max_blocks) {
+  constexpr size_t kRows = Pass::kMaxRows;
   gpu::CodingPass pass{};
   pass.stripes = 1;
   pass.n_inputs = block.n_inputs;
@@ -78,11 +78,11 @@ void launch_encode(const Block& block, size_t most_blocks) {
   }
   pass.cut(block.bytes, Alignment::kMargin);
   must(vendor::launch(gpu::coding_kernel<kRows, Alignment, gpu::Writes, Tuned>,
-                      grid_for(pass.columns + pass.edge, Tuned::kThreads, most_blocks),
+                      grid_for(pass.columns + pass.edge, Tuned::kThreads, max_blocks),
                       Tuned::kThreads, vendor::stream_of(block.stream), pass));
 }
 
-using Launch = void (*)(const Block&, size_t most_blocks);
+using Launch = void (*)(const Block&, size_t max_blocks);
 
 // The size of the grid needs no kernel of its own.
 template <class Tuned>

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { kMostRanks = 64, kMostElements = 1 << 30 };
+enum { kMaxRanks = 64, kMaxElements = 1 << 30 };
 
 typedef struct {
   size_t rank;
@@ -25,7 +25,7 @@ typedef struct {
 static sheaf_backend_t backend = SHEAF_CPU;
 static size_t n_ranks = 4;
 static size_t count = 1000003;
-static Rank ranks[kMostRanks];
+static Rank ranks[kMaxRanks];
 static pthread_barrier_t barrier;
 
 static void die(const char* message) {
@@ -123,13 +123,13 @@ static int read_backend(const char* text) {
 }
 
 int main(int argc, char** argv) {
-  pthread_t threads[kMostRanks];
+  pthread_t threads[kMaxRanks];
   size_t wrong = 0;
-  if (argc > 4 || (argc > 1 && !read_size(argv[1], kMostRanks, &n_ranks)) ||
-      (argc > 2 && !read_size(argv[2], kMostElements, &count)) ||
+  if (argc > 4 || (argc > 1 && !read_size(argv[1], kMaxRanks, &n_ranks)) ||
+      (argc > 2 && !read_size(argv[2], kMaxElements, &count)) ||
       (argc > 3 && !read_backend(argv[3]))) {
     fprintf(stderr, "usage: ring_allreduce [RANKS, 1 to %d [COUNT, 1 to %d [cpu|cuda|hip]]]\n",
-            kMostRanks, kMostElements);
+            kMaxRanks, kMaxElements);
     return 2;
   }
 

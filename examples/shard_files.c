@@ -131,7 +131,7 @@ int main(int argc, char** argv) {
     split_file(&job);
   } else if (strcmp(command, "join") == 0) {
     if (job.output == NULL || job.n_paths < 1) die(kBadUsage, "join takes --output, and shards");
-    if (job.n_paths > kMostFiles) die(kBadUsage, "join takes at most %d shards", kMostFiles);
+    if (job.n_paths > kMaxFiles) die(kBadUsage, "join takes at most %d shards", kMaxFiles);
     join_file(job.output, job.paths, job.n_paths, job.backend);
   } else {
     die(kBadUsage, "the command is '%s'; it must be split or join", command);

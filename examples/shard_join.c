@@ -114,7 +114,7 @@ typedef struct {
 } Stripe;
 
 /* A second copy of a shard is read only to make up for the first. */
-static void take_block(Stripe* stripe, Shard* shard) {
+static void claim_block(Stripe* stripe, Shard* shard) {
   if (stripe->present[shard->index]) return;
   const uint64_t offset =
       kHeaderBytes + stripe->number * (shard->split.block_bytes + kChecksumBytes);
@@ -139,9 +139,9 @@ static void take_block(Stripe* stripe, Shard* shard) {
 static void read_stripe(const Coder* coder, Shards shards, Shard* suspect, Stripe* stripe) {
   const Split* split = &coder->split;
   for (Shard* shard = shards.begin; shard < shards.end; ++shard) {
-    if (shard != suspect) take_block(stripe, shard);
+    if (shard != suspect) claim_block(stripe, shard);
   }
-  if (suspect != NULL && stripe->n_present < split->k) take_block(stripe, suspect);
+  if (suspect != NULL && stripe->n_present < split->k) claim_block(stripe, suspect);
   if (stripe->n_present < split->k) {
     die(kFailed, "from byte %llu on, %u shards are sound and %u are needed",
         (unsigned long long)stripe->number * split->k * split->block_bytes, stripe->n_present,
@@ -185,7 +185,7 @@ static void refuse_to_replace_a_shard(const char* path) {
 
 void join_file(const char* output, char* const* paths, int n_paths, sheaf_backend_t backend) {
   refuse_to_replace_a_shard(output);
-  Shard room[kMostFiles];
+  Shard room[kMaxFiles];
   const Shards shards = open_shards(paths, n_paths, room);
   const Coder coder = open_coder(&shards.begin->split, backend);
   FILE* file = begin_output(output, kReplace);

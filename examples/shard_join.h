@@ -4,7 +4,7 @@
 
 #include <sheaf/sheaf.h>
 
-enum { kMostFiles = 1000 };
+enum { kMaxFiles = 1000 };
 
 void join_file(const char* output, char* const* paths, int n_paths, sheaf_backend_t backend);
 

@@ -4,7 +4,7 @@ project(sheaf LANGUAGES CXX)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SHEAF REQUIRED IMPORTED_TARGET sheaf>=0.2)
+pkg_check_modules(SHEAF REQUIRED IMPORTED_TARGET sheaf>=0.3)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sheaf
   native/arguments.cc native/array.cc native/coding.cc native/errors.cc native/formats.cc

@@ -1,8 +1,6 @@
-# The library's own symbol versions, and those of everything else.
-exports_map = $(top_srcdir)/src/sheaf.map
-library_export_flags = -Wl,--version-script=$(exports_map)
-export_flags = -Wl,--version-script=$(top_srcdir)/src/exports.map
-EXTRA_DIST += src/exports.map src/sheaf.map
+exports_map = $(top_srcdir)/src/exports.map
+export_flags = -Wl,--version-script=$(exports_map)
+EXTRA_DIST += src/exports.map
 
 # The GPU modules include these too.
 core_headers = src/core/backend.h \
@@ -54,26 +52,30 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/core/once.h \
   src/core/struct_size.h \
   src/core/threads.cc src/core/threads.h \
-  src/cpu/backend.cc src/cpu/backend.h \
-  src/cpu/coding-inl.h \
-  src/cpu/coding.cc src/cpu/coding.h \
-  src/cpu/coding_short-inl.h \
-  src/cpu/coding_steps-inl.h \
-  src/cpu/coding_verdicts-inl.h \
-  src/cpu/custom.cc src/cpu/custom.h \
-  src/cpu/direct_queue.cc src/cpu/direct_queue.h \
-  src/cpu/engine.cc src/cpu/engine.h \
-  src/cpu/kernels.h \
-  src/cpu/machine.cc src/cpu/machine.h \
-  src/cpu/mixed_widths.h \
-  src/cpu/multipliers.h \
-  src/cpu/prepared_plan.cc src/cpu/prepared_plan.h \
-  src/cpu/scalar_coding.cc \
-  src/cpu/scalar_kernels.cc \
-  src/cpu/scalar_sum.cc \
-  src/cpu/scratch.cc src/cpu/scratch.h \
-  src/cpu/sum.cc src/cpu/sum.h \
-  src/cpu/workers.cc src/cpu/workers.h \
+  src/cpu/coding/kernels.h \
+  src/cpu/coding/loop-inl.h \
+  src/cpu/coding/multipliers.h \
+  src/cpu/coding/prepared_plan.cc src/cpu/coding/prepared_plan.h \
+  src/cpu/coding/scalar.cc \
+  src/cpu/coding/short-inl.h \
+  src/cpu/coding/steps-inl.h \
+  src/cpu/coding/verdicts-inl.h \
+  src/cpu/reduce/kernels.h \
+  src/cpu/reduce/mixed_widths.h \
+  src/cpu/reduce/scalar.cc \
+  src/cpu/runtime/backend.cc src/cpu/runtime/backend.h \
+  src/cpu/runtime/coding.cc \
+  src/cpu/runtime/custom.cc src/cpu/runtime/custom.h \
+  src/cpu/runtime/direct_queue.cc src/cpu/runtime/direct_queue.h \
+  src/cpu/runtime/engine.cc src/cpu/runtime/engine.h \
+  src/cpu/runtime/machine.cc src/cpu/runtime/machine.h \
+  src/cpu/runtime/sum.cc \
+  src/cpu/runtime/tasks.h \
+  src/cpu/runtime/workers.cc src/cpu/runtime/workers.h \
+  src/cpu/simd/scratch.cc src/cpu/simd/scratch.h \
+  src/cpu/simd/traffic.h \
+  src/cpu/sum/kernels.h \
+  src/cpu/sum/scalar.cc \
   src/erasure/code.cc src/erasure/code.h \
   src/erasure/field.h \
   src/erasure/matrices.cc src/erasure/matrices.h \
@@ -95,7 +97,7 @@ src_libmost_la_SOURCES += \
 endif
 
 noinst_LTLIBRARIES += src/libcoding.la src/libreduce.la
-src_libcoding_la_SOURCES = src/cpu/simd_coding.cc src/cpu/gfni.h
+src_libcoding_la_SOURCES = src/cpu/coding/simd.cc src/cpu/coding/gfni.h
 src_libcoding_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 src_libreduce_la_SOURCES = src/api/reduce.cc
 src_libreduce_la_CPPFLAGS = $(AM_CPPFLAGS) $(COVERAGE)
@@ -107,7 +109,7 @@ nodist_EXTRA_libsheaf_la_SOURCES = link_as.cc
 libsheaf_la_LIBADD = $(common_libraries) src/libcoding.la src/libreduce.la $(HWY_LIBS)
 # The library stays after a dlclose, since an executor's threads may still be in it. Its
 # calls are bound at load, since binding one later takes kilobytes of the caller's stack.
-libsheaf_la_LDFLAGS = -version-info 1:0:1 $(library_export_flags) -Wl,-z,nodelete -Wl,-z,now
+libsheaf_la_LDFLAGS = $(LIBRARY_VERSION) $(export_flags) -Wl,-z,nodelete -Wl,-z,now
 EXTRA_libsheaf_la_DEPENDENCIES = $(exports_map)
 
 # The GPU modules link this too.
@@ -115,8 +117,8 @@ noinst_LTLIBRARIES += src/libbasics.la
 src_libbasics_la_SOURCES = src/core/error.cc src/core/hip_runtimes.cc src/core/settings.cc
 
 # One source, compiled once per layout so that the two build in parallel.
-simd_sources = src/cpu/simd_kernels.cc src/cpu/vector_conversions-inl.h src/cpu/lanes-inl.h \
-  src/cpu/loop-inl.h src/cpu/narrow_floats-inl.h src/cpu/targets.h
+simd_sources = src/cpu/reduce/simd.cc src/cpu/simd/conversions-inl.h src/cpu/simd/lanes-inl.h \
+  src/cpu/reduce/loop-inl.h src/cpu/simd/narrow_floats-inl.h src/cpu/simd/targets.h
 noinst_LTLIBRARIES += src/liblisted.la src/libstrided.la
 src_liblisted_la_SOURCES = $(simd_sources)
 src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed
@@ -124,8 +126,8 @@ src_libstrided_la_SOURCES = $(simd_sources)
 src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 
 noinst_LTLIBRARIES += src/libsum.la
-src_libsum_la_SOURCES = src/cpu/simd_sum.cc src/cpu/sum_formats-inl.h src/cpu/sum_lifted-inl.h \
-  src/cpu/sum_loops-inl.h
+src_libsum_la_SOURCES = src/cpu/sum/simd.cc src/cpu/sum/formats-inl.h src/cpu/sum/lifted-inl.h \
+  src/cpu/sum/loops-inl.h
 src_libsum_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 
 # An optimiser takes ten times as long over the SIMD kernels once a sanitizer has instrumented them.

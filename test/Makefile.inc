@@ -1,7 +1,7 @@
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test
 # -rpath makes libtool build a shared object, though it is never installed.
 uninstalled_module_flags = $(module_flags) -rpath $(abs_builddir)/test
-library_copy_flags = -module -avoid-version -shared $(library_export_flags) -rpath $(abs_builddir)/test
+library_copy_flags = -module -avoid-version -shared $(export_flags) -rpath $(abs_builddir)/test
 
 # ---- An application's side of each GPU runtime, for the tests and benchmarks ----
 
@@ -36,7 +36,7 @@ include test/sim/Makefile.inc
 
 if !SANITIZED
 check_LTLIBRARIES += test/libgfni_model.la
-test_libgfni_model_la_SOURCES = src/cpu/simd_coding.cc test/support/gfni_model.h
+test_libgfni_model_la_SOURCES = src/cpu/coding/simd.cc test/support/gfni_model.h
 test_libgfni_model_la_CPPFLAGS = $(test_cppflags) $(HWY_CFLAGS) \
   '-DSHEAF_GFNI_HEADER="support/gfni_model.h"'
 test_libgfni_model_la_LIBADD = $(common_libraries) src/libreduce.la $(HWY_LIBS)
@@ -93,7 +93,7 @@ test_suite_test_LDFLAGS = -no-install
 
 test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
   test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/registry.cc test/host/threads.cc \
-  test/host/mixed_widths.cc test/host/surroundings.cc src/cpu/scratch.cc
+  test/host/mixed_widths.cc test/host/surroundings.cc src/cpu/simd/scratch.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install

@@ -80,8 +80,8 @@ static int reap(pid_t* children, unsigned ranks) {
 }
 
 int launch(GroupParams params, int (*body)(GroupParams params)) {
-  struct pollfd lines[kMostRanks] = {{0}};
-  pid_t children[kMostRanks] = {0};
+  struct pollfd lines[kMaxRanks] = {{0}};
+  pid_t children[kMaxRanks] = {0};
   fflush(NULL);
   for (params.rank = 0; params.rank < params.size; ++params.rank) {
     int ends[2];

@@ -4,7 +4,7 @@
 
 #include "group.h"
 
-enum { kMostRanks = 64 };
+enum { kMaxRanks = 64 };
 
 /* Each rank gets `params` with its own rank and an allgather. Gives 0 if every `body` does. */
 int launch(GroupParams params, int (*body)(GroupParams params));

@@ -117,7 +117,7 @@ int main(int argc, char** argv) {
   GroupParams params = {.size = 2, .timeout_s = 30};
   /* NOLINTNEXTLINE(concurrency-mt-unsafe) */
   for (int option = 0; (option = getopt_long(argc, argv, "h", kOptions, NULL)) != -1;) {
-    if (option == 'n') params.size = (unsigned)read_number("--ranks", optarg, 1, kMostRanks);
+    if (option == 'n') params.size = (unsigned)read_number("--ranks", optarg, 1, kMaxRanks);
     if (option == 'c') count = read_number("--count", optarg, 0, (size_t)1 << 40);
     if (option == 't') dtype = (sheaf_dtype_t)choose("--type", optarg, type_name);
     if (option == 'o') op = (sheaf_op_t)choose("--op", optarg, op_name);

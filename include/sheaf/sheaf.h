@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define SHEAF_VERSION_MAJOR 0
-#define SHEAF_VERSION_MINOR 2
+#define SHEAF_VERSION_MINOR 3
 #define SHEAF_VERSION_PATCH 0
 #define SHEAF_VERSION \
   (SHEAF_VERSION_MAJOR * 10000 + SHEAF_VERSION_MINOR * 100 + SHEAF_VERSION_PATCH)
@@ -104,7 +104,7 @@ typedef struct sheaf_executor sheaf_executor_t;
 typedef uint64_t sheaf_ticket_t;
 
 typedef struct {
-  size_t size; /* sizeof this struct, so that it can grow; any other field may be 0, its default */
+  size_t size; /* sizeof this struct; any other field may be 0, its default */
   sheaf_backend_t backend;
   sheaf_mode_t mode;
   int device;       /* an ordinal, or SHEAF_CURRENT_DEVICE */
@@ -132,7 +132,7 @@ SHEAF_API sheaf_status_t sheaf_sync(sheaf_executor_t* ex);
 
 /* Each covers at least the work of the latest ticket that was seen to be done. */
 typedef struct {
-  size_t size;             /* set it to sizeof this struct, so that it can grow */
+  size_t size;             /* set it to sizeof this struct */
   uint64_t tasks;          /* of any kind; each item of a batch is one */
   uint64_t bytes;          /* that they write */
   uint64_t launches;       /* of GPU kernels, the persistent one included */
@@ -243,7 +243,7 @@ typedef struct {
 } sheaf_output_t;
 
 typedef struct {
-  size_t size; /* sizeof this struct, so that it can grow; any other field may be 0, its default */
+  size_t size; /* sizeof this struct; any other field may be 0, its default */
   const float* weights; /* in host memory, one for each source buffer */
   uint32_t divisor;
   sheaf_order_t order;
@@ -281,7 +281,7 @@ SHEAF_API sheaf_status_t sheaf_format_bytes(sheaf_format_t format, size_t count,
 typedef struct sheaf_kernels sheaf_kernels_t;
 
 typedef struct {
-  size_t size;      /* sizeof this struct, so that it can grow */
+  size_t size;      /* sizeof this struct */
   const char* name; /* for messages and traces; it is copied */
   size_t element_size;
   size_t element_alignment; /* a power of two up to 64, or 0 for none */
@@ -295,8 +295,7 @@ typedef struct {
   const sheaf_kernels_t* kernels[8]; /* by back end; NULL where there are none */
 } sheaf_op_params_t;
 
-/* Kernels that were compiled with one release's headers run on every later release. An earlier one
- * that cannot run them gives SHEAF_ERR_UNSUPPORTED. */
+/* Kernels that were compiled with another minor release's headers give SHEAF_ERR_UNSUPPORTED. */
 SHEAF_API sheaf_status_t sheaf_op_register(const sheaf_op_params_t* params, sheaf_op_t* op);
 /* Safe while posted work still uses the operator. */
 SHEAF_API sheaf_status_t sheaf_op_release(sheaf_op_t op);

@@ -16,7 +16,7 @@ extern "C" {
 
 /* One rank's data or parity: in host memory, in device memory, or behind callbacks. */
 typedef struct {
-  size_t size; /* sizeof this struct, so that it can grow; a field that is not needed is 0 */
+  size_t size; /* sizeof this struct; a field that is not needed is 0 */
   uint64_t bytes;
   void* memory;
   sheaf_executor_t* executor; /* for device memory: one that can copy it */

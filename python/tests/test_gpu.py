@@ -55,7 +55,7 @@ class Stream:
     """One of device 1's, which a test can hold."""
 
     def __init__(self):
-        self._library = ctypes.CDLL("libsheaf.so.0")
+        self._library = ctypes.CDLL(f"libsheaf.so.{sheaf.__version__.split('.')[1]}")
         simulator = ctypes.CDLL(f"{DRIVERS}/libsimulator.so")
         self._handle, self._executor = ctypes.c_void_p(), ctypes.c_void_p()
         assert simulator._Z12simSetDevicei(1) == 0

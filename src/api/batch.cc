@@ -94,7 +94,7 @@ sheaf_status_t sheaf_reduce_batch(sheaf_executor_t* ex, const sheaf_reduce_item_
                                   double alpha) {
   api::Operation operation;
   Fold empty;  // so that even an empty batch checks alpha
-  SHEAF_TRY(operation.take(ex, dtype, op, alpha));
+  SHEAF_TRY(operation.choose(ex, dtype, op, alpha));
   SHEAF_TRY(operation.describe(nullptr, Listed{}, 1, 0, &empty));
   const auto describe = [&](const sheaf_reduce_item_t& item, ReduceTask* task) {
     const Listed sources{item.srcs};

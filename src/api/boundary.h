@@ -2,15 +2,8 @@
 #pragma once
 
 #include "core/struct_size.h"
-#include "cpu/direct_queue.h"
+#include "cpu/runtime/direct_queue.h"
 #include "executor/executor.h"
-
-namespace sheaf {
-SHEAF_FIRST_SIZE(sheaf_executor_params_t, 48);
-SHEAF_FIRST_SIZE(sheaf_counters_t, 64);
-SHEAF_FIRST_SIZE(sheaf_op_params_t, 120);
-SHEAF_FIRST_SIZE(sheaf_sum_options_t, 48);
-}  // namespace sheaf
 
 namespace sheaf::api {
 

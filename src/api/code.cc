@@ -2,7 +2,7 @@
 #include "erasure/code.h"
 
 #include "api/boundary.h"
-#include "cpu/prepared_plan.h"
+#include "cpu/runtime/tasks.h"
 #include "erasure/matrices.h"
 
 using namespace sheaf;

@@ -11,15 +11,15 @@ using api::Shards;
 
 namespace {
 
-Status take(const Code* code, const void* const* list, size_t len, Shards* shards) {
+Status add_shards(const Code* code, const void* const* list, size_t len, Shards* shards) {
   SHEAF_TRY(api::require(code, "code"));
   shards->len = len;
-  return len == 0 ? SHEAF_OK : take_list(list, code->k() + code->m(), shards);
+  return len == 0 ? SHEAF_OK : add_list(list, code->k() + code->m(), shards);
 }
 
-Status take(const Code* code, const sheaf_stripes_t* stripes, bool apart, Shards* shards) {
+Status add_shards(const Code* code, const sheaf_stripes_t* stripes, bool apart, Shards* shards) {
   SHEAF_TRY(api::require(code, "code"));
-  return take_stripes(stripes, code->k() + code->m(), apart, shards);
+  return add_stripes(stripes, code->k() + code->m(), apart, shards);
 }
 
 bool is_empty(const Shards& shards) { return shards.len == 0 || shards.stripes == 0; }
@@ -107,8 +107,8 @@ Status apply_column(Executor* executor, const Code* code, unsigned index, Effect
   shards.names = names;
   shards.n_names = kInputs;
   shards.array = "parity";
-  SHEAF_TRY(take_list(inputs, kInputs, &shards));
-  SHEAF_TRY(take_list(parity, code->m(), &shards));
+  SHEAF_TRY(add_list(inputs, kInputs, &shards));
+  SHEAF_TRY(add_list(parity, code->m(), &shards));
   CodingTask task = describe(code->encoding(), effect, shards, shards.at, kInputs);
   task.matrix.first += index;
   task.matrix.column_stride = 0;
@@ -134,7 +134,7 @@ Status examine(Executor* executor, const Code& code, Effect effect, Shards& shar
 [[gnu::noinline]] Status encode_listed(Executor* executor, const Code* code, void* const* shards,
                                        size_t len) {
   Shards taken;
-  SHEAF_TRY(take(code, shards, len, &taken));
+  SHEAF_TRY(add_shards(code, shards, len, &taken));
   return encode(executor, *code, taken);
 }
 
@@ -147,7 +147,7 @@ sheaf_status_t sheaf_encode(sheaf_executor_t* ex, const sheaf_code_t* code, void
     void* const* parity = shards + matrix.columns;
     const cpu::ShortKernel kernel = api::find_short_kernel(matrix, len, false);
     if (kernel != nullptr &&
-        api::OutputSpan().take(shards, matrix.columns, parity, matrix.rows, len))
+        api::OutputSpan().check(shards, matrix.columns, parity, matrix.rows, len))
       return kernel(matrix, shards, parity, len, false);
   }
   return encode_listed(ex, code, shards, len);
@@ -156,14 +156,14 @@ sheaf_status_t sheaf_encode(sheaf_executor_t* ex, const sheaf_code_t* code, void
 sheaf_status_t sheaf_encode_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                     const sheaf_stripes_t* stripes) {
   Shards taken;
-  SHEAF_TRY(take(code, stripes, true, &taken));
+  SHEAF_TRY(add_shards(code, stripes, true, &taken));
   return encode(ex, *code, taken);
 }
 
 sheaf_status_t sheaf_reconstruct(sheaf_executor_t* ex, const sheaf_code_t* code,
                                  void* const* shards, const uint8_t* present, size_t len) {
   Shards taken;
-  SHEAF_TRY(take(code, shards, len, &taken));
+  SHEAF_TRY(add_shards(code, shards, len, &taken));
   return reconstruct(ex, *code, taken, present);
 }
 
@@ -171,7 +171,7 @@ sheaf_status_t sheaf_reconstruct_strided(sheaf_executor_t* ex, const sheaf_code_
                                          const sheaf_stripes_t* stripes, const uint8_t* present,
                                          const uint8_t* wanted) {
   Shards taken;
-  SHEAF_TRY(take(code, stripes, true, &taken));
+  SHEAF_TRY(add_shards(code, stripes, true, &taken));
   for (size_t i = 0; present != nullptr && wanted != nullptr && i < taken.count; ++i) {
     if (present[i] == 0 && wanted[i] == 0) taken.at[i] = nullptr;
   }
@@ -194,27 +194,27 @@ sheaf_status_t sheaf_accumulate(sheaf_executor_t* ex, const sheaf_code_t* code, 
 sheaf_status_t sheaf_verify(sheaf_executor_t* ex, const sheaf_code_t* code, void* const* shards,
                             size_t len, sheaf_verdict_t* verdict) {
   Shards taken;
-  SHEAF_TRY(take(code, shards, len, &taken));
+  SHEAF_TRY(add_shards(code, shards, len, &taken));
   return examine(ex, *code, Effect::kVerify, taken, verdict);
 }
 
 sheaf_status_t sheaf_verify_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                     const sheaf_stripes_t* stripes, sheaf_verdict_t* verdicts) {
   Shards taken;
-  SHEAF_TRY(take(code, stripes, false, &taken));
+  SHEAF_TRY(add_shards(code, stripes, false, &taken));
   return examine(ex, *code, Effect::kVerify, taken, verdicts);
 }
 
 sheaf_status_t sheaf_locate(sheaf_executor_t* ex, const sheaf_code_t* code, void* const* shards,
                             size_t len, sheaf_verdict_t* verdict) {
   Shards taken;
-  SHEAF_TRY(take(code, shards, len, &taken));
+  SHEAF_TRY(add_shards(code, shards, len, &taken));
   return examine(ex, *code, Effect::kLocate, taken, verdict);
 }
 
 sheaf_status_t sheaf_locate_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                     const sheaf_stripes_t* stripes, sheaf_verdict_t* verdicts) {
   Shards taken;
-  SHEAF_TRY(take(code, stripes, false, &taken));
+  SHEAF_TRY(add_shards(code, stripes, false, &taken));
   return examine(ex, *code, Effect::kLocate, taken, verdicts);
 }

@@ -10,11 +10,6 @@ using namespace sheaf;
 
 namespace {
 
-// Users' binaries hold these layouts.
-static_assert(kernel::kKernelAbi == 100 && sizeof(sheaf_kernels_t) == 72 &&
-              sizeof(kernel::Finish) == 24 && sizeof(Fold) == 48 &&
-              sizeof(kernel::ListedThenStrided) == 24 && sizeof(kernel::CustomLaunch) == 88);
-
 Status refuse_op(unsigned op) {
   return fail(SHEAF_ERR_INVALID_ARG,
               "op is %d; it must be from sheaf_op_register, and not have been released",
@@ -39,11 +34,11 @@ Status check_element(const sheaf_op_params_t& params, size_t alignment) {
 Status check_kernels(const sheaf_op_params_t& params, unsigned backend) {
   const sheaf_kernels_t& kernels = *params.kernels[backend];
   const char* name = backend_name(backend);
-  if (kernels.abi != kernel::kKernelAbi) {
+  if (kernels.version / 100 != SHEAF_VERSION / 100) {
     return fail(SHEAF_ERR_UNSUPPORTED,
-                "the %s kernels have ABI %u, and Sheaf %s knows only ABI %u; they need a library "
-                "at least as new as the headers that they were compiled with",
-                name, kernels.abi, sheaf_version_string(), kernel::kKernelAbi);
+                "the %s kernels of \"%s\" were compiled with another release's headers; compile "
+                "them again for Sheaf %s",
+                name, params.name, sheaf_version_string());
   }
   if (kernels.backend != backend || kernels.element_size != params.element_size) {
     return fail(SHEAF_ERR_INVALID_ARG, "kernels[%u] is not for %s and an element_size of %zu",
@@ -89,9 +84,9 @@ Status describe(const sheaf_op_params_t& params, custom::Operator* op) {
 
 }  // namespace
 
-Status api::take_operator(Executor* executor, unsigned dtype, unsigned op, double alpha,
-                          custom::Pin* pin) {
-  if (!pin->take(op)) return refuse_op(op);
+Status api::check_operator(Executor* executor, unsigned dtype, unsigned op, double alpha,
+                           custom::Pin* pin) {
+  if (!pin->acquire(op)) return refuse_op(op);
   const char* name = pin->get().name;
   if (dtype != SHEAF_CUSTOM) {
     return fail(
@@ -114,7 +109,7 @@ sheaf_status_t sheaf_op_register(const sheaf_op_params_t* params, sheaf_op_t* op
   SHEAF_TRY(api::require(op, "op"));
   custom::Operator description{};
   unsigned added = 0;
-  SHEAF_TRY(describe(read_struct(params), &description));
+  SHEAF_TRY(describe(*params, &description));
   SHEAF_TRY(custom::add(description, &added));
   *op = static_cast<sheaf_op_t>(added);
   return SHEAF_OK;

@@ -11,7 +11,7 @@ inline bool is_custom(unsigned dtype, unsigned op) {
 }
 
 // Holds a user's operator for one call, once it is known to run on that executor.
-Status take_operator(Executor* executor, unsigned dtype, unsigned op, double alpha,
-                     custom::Pin* pin);
+Status check_operator(Executor* executor, unsigned dtype, unsigned op, double alpha,
+                      custom::Pin* pin);
 
 }  // namespace sheaf::api

@@ -55,7 +55,7 @@ Status check_readable(const Strided&) { return SHEAF_OK; }
 
 }  // namespace
 
-Status Operation::take(Executor* executor, unsigned dtype, unsigned op, double alpha) {
+Status Operation::choose(Executor* executor, unsigned dtype, unsigned op, double alpha) {
   op_ = op;
   alpha_ = alpha;
   if (!is_custom(dtype, op)) {
@@ -64,7 +64,7 @@ Status Operation::take(Executor* executor, unsigned dtype, unsigned op, double a
     type_ = catalog::kTypes[dtype];
     return SHEAF_OK;
   }
-  SHEAF_TRY(take_operator(executor, dtype, op, alpha, &pin_));
+  SHEAF_TRY(check_operator(executor, dtype, op, alpha, &pin_));
   const custom::Operator& own = pin_.get();
   type_ = {own.name, own.element_size, own.element_alignment, false, {}};
   return SHEAF_OK;

@@ -37,7 +37,7 @@ SHEAF_ALWAYS_INLINE bool describe_usual(void* dst, const Sources& sources, size_
 // A call's type, operator and alpha. It holds a user's operator meanwhile.
 class Operation {
  public:
-  Status take(Executor* executor, unsigned dtype, unsigned op, double alpha);
+  Status choose(Executor* executor, unsigned dtype, unsigned op, double alpha);
 
   // `n_sources` is checked already. Sources is Listed or Strided.
   template <class Sources>

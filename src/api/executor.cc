@@ -9,7 +9,7 @@ using namespace sheaf;
 
 namespace {
 
-constexpr unsigned kMostWorkers = 1024;
+constexpr unsigned kMaxWorkers = 1024;
 constexpr unsigned kDeepestQueue = 1U << 20;
 
 // A C caller can store any int in an enum, which C++ may not read as one.
@@ -39,9 +39,9 @@ Status check_fields(const sheaf_executor_params_t& params) {
                 params.stream);
   }
   if (mode == SHEAF_MODE_DIRECT) return SHEAF_OK;
-  if (params.workers > kMostWorkers) {
+  if (params.workers > kMaxWorkers) {
     return fail(SHEAF_ERR_INVALID_ARG, "workers is %u; it must be at most %u, or 0 for the default",
-                params.workers, kMostWorkers);
+                params.workers, kMaxWorkers);
   }
   if (params.queue_depth > kDeepestQueue) {
     return fail(SHEAF_ERR_INVALID_ARG,
@@ -60,7 +60,7 @@ Status check_fields(const sheaf_executor_params_t& params) {
 sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params, sheaf_executor_t** ex) {
   SHEAF_TRY(api::check_size(params, "params"));
   SHEAF_TRY(api::require(ex, "ex"));
-  const sheaf_executor_params_t taken = read_struct(params);
+  const sheaf_executor_params_t taken = *params;
   SHEAF_TRY(check_fields(taken));
   const NoCancellation no_cancellation;
   return guarded([&] { return Executor::create(taken, ex); });
@@ -84,7 +84,8 @@ sheaf_status_t sheaf_executor_counters(const sheaf_executor_t* ex, sheaf_counter
   result.queue_waits = counts.queue_waits.get();
   result.split_tasks = counts.split_tasks.get();
   result.resident_tasks = counts.persistent_tasks.get();
-  write_struct(result, counters);
+  result.size = sizeof result;
+  *counters = result;
   return SHEAF_OK;
 }
 

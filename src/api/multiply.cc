@@ -17,7 +17,7 @@ bool has_valid_shape(const sheaf_coefficients_t& matrix) {
 }
 
 // So that no sum of an address and a span can overflow.
-constexpr size_t kMostStride = size_t{1} << 48;
+constexpr size_t kMaxStride = size_t{1} << 48;
 
 size_t span_of(const sheaf_coefficients_t& matrix) {
   return (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride + 1;
@@ -31,7 +31,7 @@ Status check_matrix(const sheaf_coefficients_t* matrix) {
         "matrix has %zu rows and %zu columns; each must be at least 1, and their sum at most %d",
         matrix->rows, matrix->columns, SHEAF_MAX_SHARDS);
   }
-  if ((matrix->row_stride | matrix->column_stride) >= kMostStride) {
+  if ((matrix->row_stride | matrix->column_stride) >= kMaxStride) {
     return fail(SHEAF_ERR_INVALID_ARG,
                 "matrix has row_stride %zu and column_stride %zu; each must be below 2^48",
                 matrix->row_stride, matrix->column_stride);
@@ -96,9 +96,9 @@ class InPlaceRow {
   shards.len = len;
   shards.n_inputs = matrix->columns;
   shards.array = "inputs";
-  SHEAF_TRY(take_list(inputs, matrix->columns, &shards));
+  SHEAF_TRY(add_list(inputs, matrix->columns, &shards));
   shards.array = "outputs";
-  SHEAF_TRY(take_list(outputs, matrix->rows, &shards));
+  SHEAF_TRY(add_list(outputs, matrix->rows, &shards));
   CodingTask task(shards.at, matrix->columns, matrix->rows);
   task.matrix = *matrix;
   task.effect = (flags & SHEAF_MULTIPLY_ADD) != 0 ? Effect::kAdd : Effect::kStore;
@@ -121,8 +121,8 @@ SHEAF_ALWAYS_INLINE bool is_plainly_sound(const sheaf_coefficients_t* matrix,
   api::OutputSpan written;
   return api::is_array_of_pointers(matrix) && api::is_array_of_pointers(inputs) &&
          api::is_array_of_pointers(outputs) && len != 0 && has_valid_shape(*matrix) &&
-         (matrix->row_stride | matrix->column_stride) < kMostStride && matrix->first != nullptr &&
-         written.take(inputs, matrix->columns, outputs, matrix->rows, len) &&
+         (matrix->row_stride | matrix->column_stride) < kMaxStride && matrix->first != nullptr &&
+         written.check(inputs, matrix->columns, outputs, matrix->rows, len) &&
          written.is_apart_from(matrix->first, span_of(*matrix)) &&
          written.is_apart_from(matrix, sizeof *matrix);
 }

@@ -2,7 +2,7 @@
 #include "api/boundary.h"
 #include "config.h"
 #include "core/catalog.h"
-#include "cpu/backend.h"
+#include "cpu/runtime/backend.h"
 #include "executor/backends.h"
 
 using namespace sheaf;
@@ -67,7 +67,7 @@ const char* sheaf_dtype_name(sheaf_dtype_t dtype) {
 const char* sheaf_op_name(sheaf_op_t op) {
   const unsigned id = op;
   custom::Pin pin;
-  return pin.take(id) ? pin.get().name : catalog::op_name(id);
+  return pin.acquire(id) ? pin.get().name : catalog::op_name(id);
 }
 
 const char* sheaf_format_name(sheaf_format_t format) {
@@ -82,7 +82,7 @@ size_t sheaf_dtype_size(sheaf_dtype_t dtype) {
 
 int sheaf_op_supported(sheaf_dtype_t dtype, sheaf_op_t op) {
   const unsigned type = dtype;
-  if (type == SHEAF_CUSTOM) return custom::Pin().take(op) ? 1 : 0;
+  if (type == SHEAF_CUSTOM) return custom::Pin().acquire(op) ? 1 : 0;
   return catalog::find_kernel(type, op) != catalog::kNoKernel ? 1 : 0;
 }
 

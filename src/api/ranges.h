@@ -38,15 +38,15 @@ template <class Operands>
 struct RulesFor {
   Operands operands;
 
-  // `task` is what `all_ranges` takes, and each of its written ranges is one buffer. Returns false
-  // once it has called `report` with a Violation.
+  // `task` is what `all_of_ranges` takes, and each of its written ranges is one buffer. Returns
+  // false once it has called `report` with a Violation.
   template <class Report, class... AnyTask>
   SHEAF_ALWAYS_INLINE bool hold(Report report, const AnyTask&... task) const {
     bool is_first = true;
     const auto check_against = [&](const Range& written) __attribute__((always_inline)) {
       if (!written.is_written()) return true;
       const bool checks_addresses = std::exchange(is_first, false);
-      return all_ranges(
+      return all_of_ranges(
           task..., [&](const Range& range) __attribute__((always_inline)) {
             return (!checks_addresses || is_addressable(range, report)) &&
                    is_apart(range, written, report);
@@ -54,7 +54,8 @@ struct RulesFor {
     };
     const auto check_address = [&](const Range& range) { return is_addressable(range, report); };
     // One walk does both checks. Only a task that writes nothing needs one for its addresses alone.
-    return all_ranges(task..., check_against) && (!is_first || all_ranges(task..., check_address));
+    return all_of_ranges(task..., check_against) &&
+           (!is_first || all_of_ranges(task..., check_address));
   }
 
  private:

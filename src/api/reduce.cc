@@ -26,7 +26,7 @@ template <class Sources>
   api::Operation operation;
   Fold fold;
   SHEAF_TRY(api::check_source_count(sources, n_sources));
-  SHEAF_TRY(operation.take(ex, dtype, op, alpha));
+  SHEAF_TRY(operation.choose(ex, dtype, op, alpha));
   SHEAF_TRY(operation.describe(dst, sources, n_sources, count, &fold));
   if (count == 0) return api::health(ex);
   SHEAF_TRACE_POST(ex, "reduce", fold, dtype, op);

@@ -68,14 +68,14 @@ Status refuse_shard(const Violation& violation, const Shards& shards, size_t i, 
 
 }  // namespace
 
-Status take_list(const void* const* list, size_t count, Shards* shards) {
+Status add_list(const void* const* list, size_t count, Shards* shards) {
   SHEAF_TRY(require_array(list, shards->array));
   for (size_t i = 0; i < count; ++i) shards->at[shards->count + i] = list[i];
   shards->count += count;
   return SHEAF_OK;
 }
 
-Status take_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards) {
+Status add_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards) {
   SHEAF_TRY(require(stripes, "stripes"));
   shards->len = stripes->len;
   shards->stripes = stripes->count;

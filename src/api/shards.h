@@ -23,10 +23,10 @@ struct Shards {
 };
 
 // Appends an array of the caller's.
-Status take_list(const void* const* list, size_t count, Shards* shards);
+Status add_list(const void* const* list, size_t count, Shards* shards);
 
 // With `apart`, no two shards may overlap.
-Status take_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards);
+Status add_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards);
 
 // Whether the shards are strided, and so checked already, or each ends before the next begins. Then
 // none is NULL or overlaps another, and a task that writes them needs no `check_ranges`.

@@ -21,8 +21,8 @@ class OutputSpan {
  public:
   // Whether the shards are sound, and no output overlaps another, an input or either array. `len`
   // is not 0.
-  SHEAF_ALWAYS_INLINE bool take(const void* const* inputs, size_t n_inputs, void* const* outputs,
-                                size_t n_outputs, size_t len) {
+  SHEAF_ALWAYS_INLINE bool check(const void* const* inputs, size_t n_inputs, void* const* outputs,
+                                 size_t n_outputs, size_t len) {
     start_ = address(outputs[0]);
     end_ = start_ + len;
     // Of the length, and of the address before each shard, which catches NULL too.

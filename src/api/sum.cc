@@ -95,15 +95,15 @@ struct Name {
 // ---- Checks ----
 
 Status check_count(size_t count) {
-  if (count <= FormatFacts::kMostElements) return SHEAF_OK;
+  if (count <= FormatFacts::kMaxElements) return SHEAF_OK;
   return fail(SHEAF_ERR_INVALID_ARG, "count is %zu; it must be at most %zu", count,
-              FormatFacts::kMostElements);
+              FormatFacts::kMaxElements);
 }
 
-Status take_options(const sheaf_sum_options_t* given, sheaf_sum_options_t* options) {
+Status check_options(const sheaf_sum_options_t* given, sheaf_sum_options_t* options) {
   if (given == nullptr) return SHEAF_OK;
   SHEAF_TRY(api::check_size(given, "options"));
-  *options = read_struct(given);
+  *options = *given;
   if (const unsigned order = options->order; order > SHEAF_ORDER_TREE) {
     return fail(SHEAF_ERR_INVALID_ARG, "options->order is %d; it must be a sheaf_order_t, 0 or 1",
                 static_cast<int>(order));
@@ -172,11 +172,11 @@ Status append(const Operand& operand, const Buffers& buffers, SumTask* task, con
   if (n == 0) return SHEAF_OK;
   const unsigned id = buffers.format;
   if (id >= kFormatCount) return refuse_format(Name(operand, "format").text, id);
-  if (n > FusedSum::kMostBuffers - sum->n_buffers) {
+  if (n > FusedSum::kMaxBuffers - sum->n_buffers) {
     return fail(SHEAF_ERR_INVALID_ARG,
                 "%s is %u, after %u buffers; a sum has at most %zu, counting sources, the addend "
                 "and destinations",
-                Name(operand, "n").text, n, sum->n_buffers, FusedSum::kMostBuffers);
+                Name(operand, "n").text, n, sum->n_buffers, FusedSum::kMaxBuffers);
   }
   const FormatFacts& format = kFormatFacts[id];
   const void* scales = format.has_scales ? buffers.scales : nullptr;
@@ -218,14 +218,14 @@ Status list_buffers(const Call& call, SumTask* task, const void** list) {
   return SHEAF_OK;
 }
 
-void take_arithmetic(const sheaf_sum_options_t& options, SumTask* task) {
+void set_arithmetic(const sheaf_sum_options_t& options, SumTask* task) {
   FusedSum* sum = &task->sum;
   sum->non_finite = options.non_finite;
   sum->floors_scales = options.scale_rule == SHEAF_SCALE_FLOOR;
-  sum->least_overflow = kernel::kInfinityBits;
+  sum->min_overflow = kernel::kInfinityBits;
   for (size_t j = sum->n_inputs; j < sum->n_buffers; ++j) {
-    sum->least_overflow =
-        std::min(sum->least_overflow, task->format(j).least_overflow_with(sum->floors_scales));
+    sum->min_overflow =
+        std::min(sum->min_overflow, task->format(j).min_overflow_with(sum->floors_scales));
   }
   sum->divisor = std::max(options.divisor, 1U);
   sum->is_tree = options.order == SHEAF_ORDER_TREE && sum->n_sources > 3;  // fewer add alike
@@ -236,12 +236,12 @@ void take_arithmetic(const sheaf_sum_options_t& options, SumTask* task) {
 // Out of line, so that its frame is gone before the sum needs the stack for its tile.
 [[gnu::noinline]] Status describe(Call call, const sheaf_sum_options_t* options, SumTask* task,
                                   const void** list) {
-  SHEAF_TRY(take_options(options, &call.options));
+  SHEAF_TRY(check_options(options, &call.options));
   SHEAF_TRY(check_count(task->sum.count));
   SHEAF_TRY(list_buffers(call, task, list));
   if (task->sum.count == 0) return SHEAF_OK;
   task->list_size = 2 * task->sum.n_buffers;
-  take_arithmetic(call.options, task);
+  set_arithmetic(call.options, task);
   return check_ranges(call, *task);
 }
 
@@ -250,7 +250,7 @@ void take_arithmetic(const sheaf_sum_options_t& options, SumTask* task) {
 sheaf_status_t sheaf_sum(sheaf_executor_t* ex, const sheaf_output_t* outputs, size_t n_outputs,
                          const sheaf_input_t* inputs, size_t n_inputs, size_t count,
                          const sheaf_sum_options_t* options) {
-  const void* list[2 * FusedSum::kMostBuffers];
+  const void* list[2 * FusedSum::kMaxBuffers];
   SumTask task(list);
   task.sum.count = count;
   SHEAF_TRY(describe({outputs, n_outputs, inputs, n_inputs, {}}, options, &task, list));

@@ -1,7 +1,5 @@
 # Parity across MPI ranks: the library for programs' buffers, and the program for files.
 mpi_cppflags = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(XXHASH_CPPFLAGS)
-mpi_exports = src/checkpoint/parity/sheaf_mpi.map
-EXTRA_DIST += $(mpi_exports)
 
 if BUILDS_MPI
 pkginclude_HEADERS += include/sheaf/sheaf_mpi.h
@@ -30,9 +28,8 @@ libsheaf_mpi_la_SOURCES = src/checkpoint/parity/api.cc src/checkpoint/parity/arg
   src/checkpoint/parity/buffer.h
 libsheaf_mpi_la_CPPFLAGS = $(mpi_cppflags)
 libsheaf_mpi_la_LIBADD = $(parity_libs) $(XXHASH_LIBS) $(MPI_LIBS)
-libsheaf_mpi_la_LDFLAGS = -version-info 2:0:0 -Wl,--version-script=$(top_srcdir)/$(mpi_exports) \
-  $(call finds_library,$(libdir))
-EXTRA_libsheaf_mpi_la_DEPENDENCIES = $(mpi_exports)
+libsheaf_mpi_la_LDFLAGS = $(LIBRARY_VERSION) $(export_flags) $(call finds_library,$(libdir))
+EXTRA_libsheaf_mpi_la_DEPENDENCIES = $(exports_map)
 
 bin_PROGRAMS += sheaf_checkpoint
 sheaf_checkpoint_SOURCES = \

@@ -13,7 +13,7 @@ namespace sheaf {
 constexpr size_t kInlinePointers = 128;
 // The most that such a post takes when stored: as copies, which have two pointers each.
 constexpr size_t kInlineBytes = kInlinePointers / 2 * sizeof(ReduceTask);
-static_assert(sizeof(SumTask) + 2 * FusedSum::kMostBuffers * sizeof(void*) <= kInlineBytes);
+static_assert(sizeof(SumTask) + 2 * FusedSum::kMaxBuffers * sizeof(void*) <= kInlineBytes);
 
 // An array of tasks of one kind. If there are several, their lists lie in one block, and may
 // overlap.
@@ -29,10 +29,12 @@ class Batch {
   }
 
   size_t stored_bytes() const {
-    return size_ * first_->bytes_before_list + lists().size() * sizeof(void*) + matrix_bytes();
+    return size_ * first_->bytes_before_list + lists().size() * sizeof(void*) +
+           with_kind(*first_, [](const auto& first) { return first.attached_bytes(); });
   }
 
-  // Copies the tasks, then their lists, and then any matrix of the caller's, to `room`.
+  // Copies the tasks, then their lists, and then what the first attaches, to `room`. A task that
+  // attaches anything is alone in its batch.
   Batch store(void* room) const {
     return with_kind(*first_, [&](const auto& first) { return store_as(&first, room); });
   }
@@ -56,24 +58,6 @@ class Batch {
     return all;
   }
 
-  // A coding task is always alone in its batch.
-  size_t matrix_bytes() const {
-    if (first_->kind != Task::Kind::kCoding) return 0;
-    const auto& task = static_cast<const CodingTask&>(*first_);
-    return task.plan == nullptr ? task.n_inputs() * task.n_outputs() : 0;
-  }
-
-  static void store_matrix(Task*, void*) {}
-  static void store_matrix(CodingTask* task, void* room) {
-    if (task->plan != nullptr) return;
-    auto* const first = static_cast<uint8_t*>(room);
-    const size_t columns = task->n_inputs();
-    for (size_t row = 0; row < task->n_outputs(); ++row) {
-      for (size_t j = 0; j < columns; ++j) first[row * columns + j] = task->coefficient(row, j);
-    }
-    task->matrix = {first, task->n_outputs(), columns, columns, 1};
-  }
-
   template <class Kind>
   Batch store_as(const Kind* tasks, void* room) const {
     const Lists given = lists();
@@ -84,7 +68,7 @@ class Batch {
       if (copy->list_size != 0) copy->list = pointers + (copy->list - given.begin);
     }
     for (size_t j = 0; j < given.size(); ++j) pointers[j] = given.begin[j];
-    store_matrix(copies, pointers + given.size());
+    copies->attach(pointers + given.size());
     return {copies, size_};
   }
 

@@ -24,7 +24,7 @@ struct Slot {
 
 Slot slots[kSlots];  // a page is not resident until it is used
 
-Slot& slot_of(uint32_t reduction) { return slots[reduction - kFirstReduction]; }
+Slot& slot_of(uint32_t reduction) { return slots[reduction - kFirstCustomReduction]; }
 
 // Adds `change` to the state, if `op` is registered.
 bool change_state(unsigned op, uint64_t change) {
@@ -42,9 +42,9 @@ Pin::~Pin() {
   if (reduction_ != 0) release(reduction_);
 }
 
-bool Pin::take(unsigned op) {
+bool Pin::acquire(unsigned op) {
   if (!change_state(op, 1)) return false;
-  reduction_ = kFirstReduction + op % kSlots;
+  reduction_ = kFirstCustomReduction + op % kSlots;
   return true;
 }
 
@@ -75,7 +75,7 @@ Status add(const Operator& description, unsigned* op) {
 
 bool remove(unsigned op) {
   if (!change_state(op, 0 - (uint64_t{op} << 32))) return false;
-  release(kFirstReduction + op % kSlots);
+  release(kFirstCustomReduction + op % kSlots);
   return true;
 }
 

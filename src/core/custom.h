@@ -10,31 +10,23 @@
 
 namespace sheaf::custom {
 
-constexpr uint32_t kFirstReduction = 256;
 constexpr size_t kBackends = SHEAF_HIP + 1;
 
 struct Operator {
   bool serves(unsigned backend) const {
-    return kernels[backend].abi != 0 || (backend == SHEAF_CPU && combine != nullptr);
+    return kernels[backend].version != 0 || (backend == SHEAF_CPU && combine != nullptr);
   }
 
   char name[SHEAF_MAX_OP_NAME + 1];
   uint16_t element_size;
   uint8_t element_alignment;
-  sheaf_kernels_t kernels[kBackends];  // with an `abi` of 0 where there are none
+  sheaf_kernels_t kernels[kBackends];  // with a `version` of 0 where there are none
   decltype(sheaf_op_params_t::combine) combine;
   decltype(sheaf_op_params_t::released) released;
   void* context;
 };
 
-inline bool is_custom(const Fold& fold) { return fold.reduction >= kFirstReduction; }
-
-// The reduction of a task with a user's operator, or 0. The tasks of a batch all have the same.
-inline uint32_t operator_of(const Task& task) {
-  if (task.kind != Task::Kind::kReduce) return 0;
-  const Fold& fold = static_cast<const ReduceTask&>(task).fold;
-  return is_custom(fold) ? fold.reduction : 0;
-}
+inline bool is_custom(const Fold& fold) { return fold.reduction >= kFirstCustomReduction; }
 
 // Holds an operator for as long as it lives, whoever releases that meanwhile.
 class Pin {
@@ -45,7 +37,7 @@ class Pin {
   ~Pin();
 
   // Call it once at most. Returns false unless `op` is registered now.
-  bool take(unsigned op);
+  bool acquire(unsigned op);
 
   uint32_t reduction() const { return reduction_; }
   const Operator& get() const;

@@ -34,7 +34,7 @@ class Engine {
   // This keeps no reference to the task. With `may_defer`, SHEAF_IN_PROGRESS means that there is no
   // room yet: poll, then ask again.
   virtual Status run(const Task& task, Ticket reached, bool may_defer) = 0;
-  // Later work waits for the event. A perishable one may be deferred even without `may_defer`.
+  // Later work waits for the event. A temporary one may be deferred even without `may_defer`.
   virtual Status wait_event(const Event& event, Ticket reached, bool may_defer) = 0;
   // Starts whatever was held back, and gives the latest ticket that is done.
   virtual Status poll(Ticket* done) = 0;

@@ -59,21 +59,21 @@ SHEAF_INLINE constexpr uint32_t float4_bits(uint32_t code) {
 // The bits of the least total that is too large for a format: it rounds past the largest finite
 // element, or its block, with the scale rounded up, decodes it as 2^128.
 template <class T, class Scaling>
-inline constexpr uint32_t kLeastOverflow = kInfinityBits;
+inline constexpr uint32_t kMinOverflow = kInfinityBits;
 template <>
-inline constexpr uint32_t kLeastOverflow<BFloat16, Unscaled> = 0x7F7F8000;
+inline constexpr uint32_t kMinOverflow<BFloat16, Unscaled> = 0x7F7F8000;
 template <>
-inline constexpr uint32_t kLeastOverflow<Float16, Unscaled> = 0x477FF000;  // 65520
+inline constexpr uint32_t kMinOverflow<Float16, Unscaled> = 0x477FF000;  // 65520
 template <>
-inline constexpr uint32_t kLeastOverflow<Float8E4M3, Unscaled> = 0x43E80001;  // above 464
+inline constexpr uint32_t kMinOverflow<Float8E4M3, Unscaled> = 0x43E80001;  // above 464
 template <>
-inline constexpr uint32_t kLeastOverflow<Float8E5M2, Unscaled> = 0x47700000;  // 61440
+inline constexpr uint32_t kMinOverflow<Float8E5M2, Unscaled> = 0x47700000;  // 61440
 template <>
-inline constexpr uint32_t kLeastOverflow<Float8E4M3, BlockScaled> = 0x7F780000;
+inline constexpr uint32_t kMinOverflow<Float8E4M3, BlockScaled> = 0x7F780000;
 template <>
-inline constexpr uint32_t kLeastOverflow<Float8E5M2, BlockScaled> = 0x7F700000;
+inline constexpr uint32_t kMinOverflow<Float8E5M2, BlockScaled> = 0x7F700000;
 template <>
-inline constexpr uint32_t kLeastOverflow<Float4E2M1, BlockScaled> = 0x7F600000;
+inline constexpr uint32_t kMinOverflow<Float4E2M1, BlockScaled> = 0x7F600000;
 
 }  // namespace sheaf::kernel
 
@@ -81,7 +81,7 @@ namespace sheaf {
 
 struct FormatFacts {
   // A larger count could overflow `data_bytes`.
-  static constexpr size_t kMostElements = PTRDIFF_MAX / 32;
+  static constexpr size_t kMaxElements = PTRDIFF_MAX / 32;
 
   constexpr size_t data_bytes(size_t count) const { return (count * bits + 7) / 8; }
   constexpr size_t scale_bytes(size_t count) const {
@@ -89,12 +89,12 @@ struct FormatFacts {
   }
   constexpr size_t alignment() const { return data_bytes(1); }
   // Under a floored scale, a block clips its totals, and they stay finite.
-  constexpr uint32_t least_overflow_with(bool floors_scales) const {
-    return has_scales && floors_scales ? kernel::kInfinityBits : least_overflow;
+  constexpr uint32_t min_overflow_with(bool floors_scales) const {
+    return has_scales && floors_scales ? kernel::kInfinityBits : min_overflow;
   }
 
   const char* name;
-  uint32_t least_overflow;
+  uint32_t min_overflow;
   uint8_t bits;
   bool has_scales;
 };
@@ -104,7 +104,7 @@ constexpr size_t kFormatCount = kernel::Formats::kSize;
 template <class... Fs, class... Names>
 constexpr std::array<FormatFacts, kFormatCount> describe_formats(kernel::List<Fs...>,
                                                                  Names... names) {
-  return {FormatFacts{names, kernel::kLeastOverflow<typename Fs::Element, typename Fs::Scaling>,
+  return {FormatFacts{names, kernel::kMinOverflow<typename Fs::Element, typename Fs::Scaling>,
                       Fs::kBits, std::is_same_v<typename Fs::Scaling, kernel::BlockScaled>}...};
 }
 

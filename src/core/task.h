@@ -1,8 +1,12 @@
 // A checked task of any kind, as the one record that queues, merged launches and rings all carry.
 //
 // A record is a Task, then the fields of its kind, then its list of pointers. While a call is
-// posting it, the list is still the caller's. `all_ranges` lists the memory that a task touches,
-// once for validation, conflicts, coherence and the counters.
+// posting it, the list is still the caller's. Each kind has all of these, with no default:
+//
+// - `all_of_ranges` lists the memory that it touches, for validation, conflicts, coherence and
+// counters.
+// - `attached_bytes` and `attach` copy whatever else of the caller's a stored task needs.
+// - `holds` says what must be kept alive until it has run.
 #pragma once
 
 #include <sheaf/kernel/task.h>
@@ -27,6 +31,16 @@ struct Task {
   const void* const* list;
 };
 
+struct Plan;
+
+// A task's `reduction` from this on is a user's operator.
+constexpr uint32_t kFirstCustomReduction = 256;
+
+struct Held {
+  const Plan* plan = nullptr;
+  uint32_t custom_operator = 0;  // its reduction
+};
+
 // ---- Reductions and copies ----
 
 struct ReduceTask : Task {
@@ -40,6 +54,12 @@ struct ReduceTask : Task {
     if (fold.n_sources <= 2) return;
     list_size = fold.n_sources;
     list = sources.pointers;
+  }
+
+  static size_t attached_bytes() { return 0; }
+  void attach(void*) {}
+  Held holds() const {
+    return {nullptr, fold.reduction >= kFirstCustomReduction ? fold.reduction : 0};
   }
 
   Fold fold;
@@ -68,29 +88,33 @@ class EitherLayout {
   const void* pair_[2];
 };
 
-// Like std::all_of: these call `holds` on each range until it gives false. The destination is
+// Like std::all_of: these call `predicate` on each range until it gives false. The destination is
 // first.
 template <class Predicate>
-SHEAF_ALWAYS_INLINE bool all_ranges(const Fold& fold, const Listed& sources, Predicate holds) {
-  if (!holds(Range{Role::kDestination, 0, address(fold.dst), fold.bytes})) return false;
+SHEAF_ALWAYS_INLINE bool all_of_ranges(const Fold& fold, const Listed& sources,
+                                       Predicate predicate) {
+  if (!predicate(Range{Role::kDestination, 0, address(fold.dst), fold.bytes})) return false;
   for (uint32_t j = 0; j < fold.n_sources; ++j) {
-    if (!holds(Range{Role::kSource, j + 1, address(sources.pointers[j]), fold.bytes})) return false;
+    if (!predicate(Range{Role::kSource, j + 1, address(sources.pointers[j]), fold.bytes}))
+      return false;
   }
   return true;
 }
 
 template <class Predicate>
-SHEAF_ALWAYS_INLINE bool all_ranges(const Fold& fold, const Strided& sources, Predicate holds) {
+SHEAF_ALWAYS_INLINE bool all_of_ranges(const Fold& fold, const Strided& sources,
+                                       Predicate predicate) {
   const size_t rest = fold.n_sources - 1;
-  return holds(Range{Role::kDestination, 0, address(fold.dst), fold.bytes}) &&
-         holds(Range{Role::kSource, 1, address(sources.first), fold.bytes}) &&
-         (rest == 0 || holds(Range{Role::kSource, 2, address(sources.rest), fold.bytes, rest,
-                                   rest > 1 ? sources.stride : 0}));
+  return predicate(Range{Role::kDestination, 0, address(fold.dst), fold.bytes}) &&
+         predicate(Range{Role::kSource, 1, address(sources.first), fold.bytes}) &&
+         (rest == 0 || predicate(Range{Role::kSource, 2, address(sources.rest), fold.bytes, rest,
+                                       rest > 1 ? sources.stride : 0}));
 }
 
 template <class Predicate>
-bool all_ranges(const ReduceTask& task, Predicate holds) {
-  return with_sources(task, [&](const auto& all) { return all_ranges(task.fold, all, holds); });
+bool all_of_ranges(const ReduceTask& task, Predicate predicate) {
+  return with_sources(task,
+                      [&](const auto& all) { return all_of_ranges(task.fold, all, predicate); });
 }
 
 // ---- The fused sum ----
@@ -98,12 +122,12 @@ bool all_ranges(const ReduceTask& task, Predicate holds) {
 // What holds for all of a sum's buffers. They are numbered: the sources, then any addend, then the
 // destinations. Strided operands are already taken apart into these.
 struct FusedSum {
-  static constexpr size_t kMostBuffers = SHEAF_MAX_SUM_BUFFERS;
+  static constexpr size_t kMaxBuffers = SHEAF_MAX_SUM_BUFFERS;
 
   size_t count;
-  int32_t* non_finite;      // or nullptr
-  uint32_t least_overflow;  // the bits of the least magnitude that sets `non_finite`
-  uint32_t divisor;         // 1 for none
+  int32_t* non_finite;    // or nullptr
+  uint32_t min_overflow;  // the bits of the least magnitude that sets `non_finite`
+  uint32_t divisor;       // 1 for none
   uint32_t n_sources;
   uint32_t n_inputs;  // the sources and the addend
   uint32_t n_buffers;
@@ -122,31 +146,33 @@ struct SumTask : Task {
     return static_cast<uint8_t*>(const_cast<void*>(list[2 * j + 1]));
   }
 
+  static size_t attached_bytes() { return 0; }
+  void attach(void*) {}
+  static Held holds() { return {}; }
+
   FusedSum sum{};
-  uint8_t formats[FusedSum::kMostBuffers];
-  float weights[FusedSum::kMostBuffers];  // of the sources, if they are weighted
+  uint8_t formats[FusedSum::kMaxBuffers];
+  float weights[FusedSum::kMaxBuffers];  // of the sources, if they are weighted
 };
 
 // A range's `operand` is its place in the list. The flag comes last.
 template <class Predicate>
-SHEAF_ALWAYS_INLINE bool all_ranges(const SumTask& task, Predicate holds) {
+SHEAF_ALWAYS_INLINE bool all_of_ranges(const SumTask& task, Predicate predicate) {
   const FusedSum& sum = task.sum;
   for (uint32_t j = 0; j < sum.n_buffers; ++j) {
     const Role role = j < sum.n_inputs ? Role::kSource : Role::kDestination;
     const FormatFacts& format = task.format(j);
-    if (!holds(Range{role, 2 * j, address(task.data(j)), format.data_bytes(sum.count)}))
+    if (!predicate(Range{role, 2 * j, address(task.data(j)), format.data_bytes(sum.count)}))
       return false;
     if (format.has_scales &&
-        !holds(Range{role, 2 * j + 1, address(task.scales(j)), format.scale_bytes(sum.count)}))
+        !predicate(Range{role, 2 * j + 1, address(task.scales(j)), format.scale_bytes(sum.count)}))
       return false;
   }
-  return sum.non_finite == nullptr ||
-         holds(Range{Role::kVerdicts, task.list_size, address(sum.non_finite), sizeof(int32_t)});
+  return sum.non_finite == nullptr || predicate(Range{Role::kVerdicts, task.list_size,
+                                                      address(sum.non_finite), sizeof(int32_t)});
 }
 
 // ---- Coding. Every call of it is a small matrix over GF(2^8) times a list of buffers. ----
-
-struct Plan;
 
 // What a coding task does with the products.
 enum class Effect : uint8_t {
@@ -171,6 +197,17 @@ struct CodingTask : Task {
   const uint8_t* input(size_t j) const { return static_cast<const uint8_t*>(list[j]); }
   uint8_t* output(size_t row) const { return const_cast<uint8_t*>(input(n_inputs() + row)); }
 
+  size_t attached_bytes() const { return plan == nullptr ? n_inputs() * n_outputs() : 0; }
+  void attach(void* room) {
+    if (plan != nullptr) return;
+    auto* const first = static_cast<uint8_t*>(room);
+    for (size_t row = 0; row < n_outputs(); ++row) {
+      for (size_t j = 0; j < n_inputs(); ++j) first[row * n_inputs() + j] = coefficient(row, j);
+    }
+    matrix = {first, n_outputs(), n_inputs(), n_inputs(), 1};
+  }
+  Held holds() const { return {plan, 0}; }
+
   sheaf_coefficients_t matrix;
   const Plan* plan = nullptr;  // which owns the matrix, unless that is the caller's
   Effect effect = Effect::kStore;
@@ -182,36 +219,49 @@ struct CodingTask : Task {
 
 // The shards in the order of the list, and then the verdicts.
 template <class Predicate>
-SHEAF_ALWAYS_INLINE bool all_ranges(const CodingTask& task, Predicate holds) {
+SHEAF_ALWAYS_INLINE bool all_of_ranges(const CodingTask& task, Predicate predicate) {
   for (uint32_t i = 0; i < task.list_size && task.bytes != 0; ++i) {
     const Role role = i >= task.n_inputs() && task.writes() ? Role::kDestination : Role::kSource;
-    if (!holds(Range{role, i, address(task.list[i]), task.bytes, task.stripes, task.stripe_stride}))
+    if (!predicate(
+            Range{role, i, address(task.list[i]), task.bytes, task.stripes, task.stripe_stride}))
       return false;
   }
-  return task.writes() || holds(Range{Role::kVerdicts, task.list_size, address(task.verdicts),
-                                      task.stripes * sizeof(sheaf_verdict_t)});
+  return task.writes() || predicate(Range{Role::kVerdicts, task.list_size, address(task.verdicts),
+                                          task.stripes * sizeof(sheaf_verdict_t)});
 }
 
 // ---- Any kind ----
 
-// Turns the kind back into a type.
+// Turns the kind back into a type. No overload that an action calls may take a plain Task, so that
+// the compiler names each place that lacks a kind.
 template <class Action>
 auto with_kind(const Task& task, Action action) {
-  if (task.kind == Task::Kind::kReduce) return action(static_cast<const ReduceTask&>(task));
-  if (task.kind == Task::Kind::kSum) return action(static_cast<const SumTask&>(task));
+  switch (task.kind) {
+    case Task::Kind::kReduce:
+      return action(static_cast<const ReduceTask&>(task));
+    case Task::Kind::kSum:
+      return action(static_cast<const SumTask&>(task));
+    case Task::Kind::kCoding:
+      break;
+  }
   return action(static_cast<const CodingTask&>(task));
 }
 
-template <class Predicate>
-bool all_ranges(const Task& task, Predicate holds) {
-  return with_kind(task, [&](const auto& own) { return all_ranges(own, holds); });
+template <class Any, class Predicate, class = std::enable_if_t<std::is_same_v<Any, Task>>>
+bool all_of_ranges(const Any& task, Predicate predicate) {
+  return with_kind(task, [&](const auto& own) { return all_of_ranges(own, predicate); });
+}
+
+// The tasks of a batch all hold the same.
+inline Held held_by(const Task& task) {
+  return with_kind(task, [](const auto& own) { return own.holds(); });
 }
 
 // The bytes of a task's sources, and of its destinations.
 struct Volume {
   template <class AnyTask>
   [[gnu::flatten]] SHEAF_ALWAYS_INLINE explicit Volume(const AnyTask& task) {
-    all_ranges(task, [this](const Range& range) {
+    all_of_ranges(task, [this](const Range& range) {
       if (range.role == Role::kSource) read += range.total_bytes();
       if (range.role == Role::kDestination) written += range.total_bytes();
       return true;

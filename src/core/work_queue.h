@@ -21,7 +21,7 @@ class Event {
   virtual Status test() const = 0;
   virtual void* native() const = 0;
   // Whether the event is of no use during a capture that its stream begins later.
-  virtual bool is_perishable() const = 0;
+  virtual bool is_temporary() const = 0;
 };
 
 // Holds one of the caller's streams from its creation until it is opened or destroyed.

@@ -7,7 +7,7 @@ using namespace sheaf;
 namespace {
 
 // Room for every loss of 10+4's data, and for a few of the largest plans.
-constexpr size_t kMostCachedBytes = 4 << 20;
+constexpr size_t kMaxCachedBytes = 4 << 20;
 
 // Codes share a few static mutexes, so that fork can wait for all of them. Otherwise a child might
 // inherit a cache that is locked for ever, and half changed.
@@ -59,7 +59,7 @@ void Code::remember(const Loss& loss, const SharedPlan& plan) const {
   const std::lock_guard<std::mutex> lock(mutex());
   if (!index_.emplace(loss, entry.begin()).second) return;
   recent_.splice(recent_.begin(), entry);
-  for (cached_bytes_ += erasure::bytes_held(*plan); cached_bytes_ > kMostCachedBytes;
+  for (cached_bytes_ += erasure::bytes_held(*plan); cached_bytes_ > kMaxCachedBytes;
        recent_.pop_back()) {
     cached_bytes_ -= erasure::bytes_held(*recent_.back().second);
     index_.erase(recent_.back().first);

@@ -30,10 +30,10 @@ inline uint8_t output_shard(const CodingTask& task, size_t row) {
 
 // The rows that one pass over the inputs computes.
 struct Pass {
-  static constexpr size_t kMostRows = 4;
+  static constexpr size_t kMaxRows = 4;
 
   size_t n_rows;
-  uint8_t rows[kMostRows];
+  uint8_t rows[kMaxRows];
 };
 
 // To locate, every pass starts with the first two rows, since their ratio names the shard.
@@ -42,13 +42,13 @@ inline size_t rows_in_every_pass(const CodingTask& task) {
 }
 
 inline size_t count_passes(const CodingTask& task) {
-  if (task.n_outputs() <= Pass::kMostRows) return 1;
-  const size_t each = Pass::kMostRows - rows_in_every_pass(task);
+  if (task.n_outputs() <= Pass::kMaxRows) return 1;
+  const size_t each = Pass::kMaxRows - rows_in_every_pass(task);
   return (task.n_outputs() - rows_in_every_pass(task) + each - 1) / each;
 }
 
 inline Pass pass_of(const CodingTask& task, size_t index) {
-  if (task.n_outputs() <= Pass::kMostRows) return {task.n_outputs(), {0, 1, 2, 3}};
+  if (task.n_outputs() <= Pass::kMaxRows) return {task.n_outputs(), {0, 1, 2, 3}};
   const size_t fixed = rows_in_every_pass(task);
   const auto start_of = [&](size_t i) {
     return fixed + (task.n_outputs() - fixed) * i / count_passes(task);

@@ -13,7 +13,7 @@
 #include "core/cancellation.h"
 #include "core/hip_runtimes.h"
 #include "core/settings.h"
-#include "cpu/backend.h"
+#include "cpu/runtime/backend.h"
 #include "executor/process.h"
 #include "gpu/runtime/module.h"
 

@@ -14,7 +14,7 @@ size_t bytes_read(Batch tasks) {
 
 void release_operator(const BoundedQueue::Entry& entry) {
   if (entry.event() != nullptr) return;
-  if (const uint32_t op = custom::operator_of(entry.tasks[0])) custom::release(op);
+  if (const uint32_t op = held_by(entry.tasks[0]).custom_operator) custom::release(op);
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ Status ExecutorThread::serve() {
   for (Backoff backoff(pace.spin); !failure_.happened();) {
     park_if_paused();
     bool moved = false;
-    SHEAF_TRY(take_round(pace.round_bytes, &moved));
+    SHEAF_TRY(run_round(pace.round_bytes, &moved));
     if (moved || deferred_ || done_ != taken_) SHEAF_TRY(report_progress(&moved));
     if (moved) {
       backoff.reset();
@@ -114,7 +114,7 @@ Status ExecutorThread::serve() {
   return SHEAF_OK;
 }
 
-Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
+Status ExecutorThread::run_round(size_t max_bytes, bool* moved) {
   Round round;
   const Ticket first = taken_;
   for (; taken_ - first < kRoundEntries; ++taken_) {
@@ -122,7 +122,7 @@ Status ExecutorThread::take_round(size_t most_bytes, bool* moved) {
     if (entry == nullptr) break;
     // What is done already is reported before something long begins.
     if (!deferred_) round.bytes_read += bytes_read(entry->tasks);
-    if (taken_ != first && round.bytes_read > most_bytes) break;
+    if (taken_ != first && round.bytes_read > max_bytes) break;
     const Status status = take(*entry, &round);
     deferred_ = status == SHEAF_IN_PROGRESS;
     SHEAF_TRACED(if (queue_.range(taken_) != nullptr) note_deferral(*entry));
@@ -140,7 +140,7 @@ Status ExecutorThread::take(BoundedQueue::Entry& entry, Round* round) {
   } else {
     SHEAF_TRACED(trace::Range running; if (const trace::Handover* wait = queue_.range(taken_))
                      begin_run(*wait, &running));
-    SHEAF_TRY(take_tasks(entry.tasks, round));
+    SHEAF_TRY(run_tasks(entry.tasks, round));
     release_operator(entry);
   }
   // A needless write would take the entry's cache line from the posters.
@@ -167,7 +167,7 @@ void ExecutorThread::note_deferral(const BoundedQueue::Entry& entry) {
 #endif
 
 // Goes on from where the engine last deferred.
-Status ExecutorThread::take_tasks(Batch tasks, Round* round) {
+Status ExecutorThread::run_tasks(Batch tasks, Round* round) {
   for (; tasks_taken_ < tasks.size(); ++tasks_taken_) {
     park_if_paused();
     const Task& task = tasks[tasks_taken_];

@@ -48,12 +48,12 @@ class ExecutorThread final : Pausable {
   void resume();
 
   Status serve();
-  Status take_round(size_t most_bytes, bool* moved);
+  Status run_round(size_t max_bytes, bool* moved);
   bool may_defer() const { return taken_ >= hurry_until_; }
   Status take(BoundedQueue::Entry& entry, Round* round);
   SHEAF_TRACED(void begin_run(const trace::Handover& wait, trace::Range* running) const;
                void note_deferral(const BoundedQueue::Entry& entry);)
-  Status take_tasks(Batch tasks, Round* round);
+  Status run_tasks(Batch tasks, Round* round);
   Status report_progress(bool* moved);
   void sleep(Duration nap);
   void park_if_paused() {

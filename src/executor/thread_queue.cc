@@ -10,12 +10,6 @@ namespace {
 
 constexpr size_t kDefaultDepth = 1024;
 
-std::shared_ptr<const void> share_plan(const Task& task) {
-  if (task.kind != Task::Kind::kCoding) return nullptr;
-  const Plan* plan = static_cast<const CodingTask&>(task).plan;
-  return plan != nullptr ? plan->shared_from_this() : nullptr;
-}
-
 // Heap memory for tasks that are too large for an entry's room. `*owned` comes to hold it too.
 [[gnu::noinline]] void* spill(size_t bytes, std::shared_ptr<const void>* owned) {
   struct Spill {
@@ -45,7 +39,9 @@ class ThreadQueue final : public WorkQueue {
 
   [[gnu::flatten]] Status post(Batch tasks) override {
     // Nothing may fail between a claim and its publication.
-    std::shared_ptr<const void> owned = share_plan(tasks[0]);
+    const Held held = held_by(tasks[0]);
+    std::shared_ptr<const void> owned =
+        held.plan != nullptr ? held.plan->shared_from_this() : nullptr;
     const size_t bytes = tasks.stored_bytes();
     void* room = bytes > BoundedQueue::kRoomBytes ? spill(bytes, &owned) : nullptr;
     uint64_t position = 0;
@@ -53,7 +49,7 @@ class ThreadQueue final : public WorkQueue {
     BoundedQueue::Entry& entry = queue_.entry(position);
     entry.tasks = tasks.store(room != nullptr ? room : queue_.room(position, bytes));
     if (owned != nullptr) entry.owned = std::move(owned);
-    if (const uint32_t op = custom::operator_of(tasks[0])) custom::retain(op);
+    if (held.custom_operator != 0) custom::retain(held.custom_operator);
     SHEAF_TRACED(if (trace::Handover* range = queue_.range(position)) trace::hand_over(range));
     publish(position);
     return SHEAF_OK;
@@ -72,13 +68,13 @@ class ThreadQueue final : public WorkQueue {
   Status sync() override { return thread_.wait_until_done(queue_.tail(), kForever); }
 
   Status wait_event(std::unique_ptr<Event> event) override {
-    const bool is_perishable = event->is_perishable();
+    const bool is_temporary = event->is_temporary();
     BoundedQueue::Entry entry{{}, std::shared_ptr<const Event>(std::move(event))};
     uint64_t position = 0;
     SHEAF_TRY(claim(&position));
     queue_.entry(position) = std::move(entry);
     publish(position);
-    if (is_perishable) thread_.wait_until_offered(position + 1);
+    if (is_temporary) thread_.wait_until_offered(position + 1);
     return SHEAF_OK;
   }
 

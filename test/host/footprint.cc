@@ -8,7 +8,7 @@
 #include <set>
 
 #include "config.h"
-#include "cpu/scratch.h"
+#include "cpu/simd/scratch.h"
 #include "host/heap.h"
 #include "support/expect.h"
 #include "support/oracle.h"

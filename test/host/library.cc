@@ -113,10 +113,9 @@ sheaf_status_t create_with(Change change) {
   return status;
 }
 
-TEST(Parameters, TheStructCanGrow) {
-  EXPECT_OK(create_with([](GrownParams& p) { p.known.size = sizeof p; }));
-  EXPECT_INVALID(create_with([](GrownParams& p) { p.known.size = sizeof p, p.later = 1; }), "size");
-  for (const size_t size : {size_t{0}, sizeof(sheaf_executor_params_t) - 1, SIZE_MAX}) {
+TEST(Parameters, OnlyTheStructsOwnSizeIsTaken) {
+  EXPECT_OK(create_with([](GrownParams&) {}));
+  for (const size_t size : {size_t{0}, sizeof(sheaf_executor_params_t) - 1, sizeof(GrownParams)}) {
     EXPECT_INVALID(create_with([&](GrownParams& p) { p.known.size = size; }), "size is");
   }
 }

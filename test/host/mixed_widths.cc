@@ -1,5 +1,5 @@
 // The choice of a vector width for each task, on tables that only note that they were called.
-#include "cpu/mixed_widths.h"
+#include "cpu/reduce/mixed_widths.h"
 
 #include <gtest/gtest.h>
 

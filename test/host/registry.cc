@@ -39,13 +39,13 @@ TEST(Registry, AnOperatorIsKnownUntilItIsReleased) {
   EXPECT_INVALID(sheaf_op_release(SHEAF_SUM), "op is 0");
 }
 
-TEST(Registry, KernelsOfALaterAbiAreRefused) {
+TEST(Registry, KernelsOfAnotherReleaseAreRefused) {
   sheaf_op_params_t params = difference();
   sheaf_kernels_t later = *params.kernels[SHEAF_CPU];
-  later.abi = 101;
+  later.version += 100;
   params.kernels[SHEAF_CPU] = &later;
   sheaf_op_t op = SHEAF_SUM;
-  EXPECT_ERROR(sheaf_op_register(&params, &op), SHEAF_ERR_UNSUPPORTED, "have ABI 101");
+  EXPECT_ERROR(sheaf_op_register(&params, &op), SHEAF_ERR_UNSUPPORTED, "\"difference\" were compiled with another release's headers");
   EXPECT_EQ(op, SHEAF_SUM);
 }
 

@@ -123,7 +123,7 @@ std::atomic<int> calls_begun{0};
 // `post(op)` gives executors a great deal of work, with an operator whose every call sleeps. What
 // counts is how many calls begin once the exit has.
 template <class Post>
-[[noreturn]] void post_and_exit(Post post, std::chrono::microseconds sleep, int most_calls) {
+[[noreturn]] void post_and_exit(Post post, std::chrono::microseconds sleep, int max_calls) {
   static const std::chrono::microseconds kSleep = sleep;
   static int too_many = 0;
   // Handlers run in reverse order, so this follows the library's.
@@ -133,7 +133,7 @@ template <class Post>
     std::this_thread::sleep_for(kSleep);
   }));
   if (!eventually([] { return calls_begun >= 6; })) _exit(2);
-  too_many = calls_begun + most_calls;
+  too_many = calls_begun + max_calls;
   std::exit(3);  // NOLINT(concurrency-mt-unsafe)
 }
 

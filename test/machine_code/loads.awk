@@ -9,7 +9,7 @@
 # Carries the counts to instruction i. Where paths meet, the one that skipped no load counts.
 function flow_to(i, c) {
   for (c = 0; c < kCounters; ++c) {
-    if (counts[c] > before[i, c] && counts[c] <= kMostLoads) changed = before[i, c] = counts[c]
+    if (counts[c] > before[i, c] && counts[c] <= kMaxLoads) changed = before[i, c] = counts[c]
   }
 }
 
@@ -86,7 +86,7 @@ function report(i) {
 BEGIN {
   OFS = "\t"
   kCounters = 6
-  kMostLoads = 64
+  kMaxLoads = 64
 }
 
 $1 == "kernel" {

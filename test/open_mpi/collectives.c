@@ -15,7 +15,7 @@
 #define PERSISTENT(name) MPIX_##name##_init
 #endif
 
-enum { kMostRanks = 8, kMostEach = 4000, kElements = kMostRanks * kMostEach };
+enum { kMaxRanks = 8, kMaxEach = 4000, kElements = kMaxRanks * kMaxEach };
 typedef enum { kBlocking, kNonblocking, kPersistent } Way;
 
 static int rank, ranks;
@@ -68,7 +68,7 @@ static void reduce(int each, int is_in_place, MPI_Datatype type, MPI_Op op) {
   const int all = each * ranks;
   const int root = ranks - 1;
   const void* from = is_in_place ? MPI_IN_PLACE : mine;
-  int counts[kMostRanks];
+  int counts[kMaxRanks];
   for (int r = 0; r < ranks; ++r) counts[r] = each;
   CALL(all, Allreduce, allreduce, from, result, all, type, op, MPI_COMM_WORLD);
   CALL(rank == root ? all : 0, Reduce, reduce, rank == root ? from : mine, result, all, type, op,
@@ -89,10 +89,10 @@ static void move(int each, int is_in_place, MPI_Datatype four, MPI_Comm ring) {
   const void* from = is_in_place ? MPI_IN_PLACE : mine;
   const void* to_root = rank == root ? from : mine;
   void* from_root = rank == root && is_in_place ? MPI_IN_PLACE : result;
-  int counts[kMostRanks], starts[kMostRanks], offsets[kMostRanks];
-  MPI_Aint addresses[kMostRanks];
-  MPI_Datatype types[kMostRanks];
-  for (int r = 0; r < kMostRanks; ++r) {
+  int counts[kMaxRanks], starts[kMaxRanks], offsets[kMaxRanks];
+  MPI_Aint addresses[kMaxRanks];
+  MPI_Datatype types[kMaxRanks];
+  for (int r = 0; r < kMaxRanks; ++r) {
     counts[r] = n;
     starts[r] = r * n;
     addresses[r] = offsets[r] = r * each * (int)sizeof(long);
@@ -152,7 +152,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (ranks < 2 || ranks > kMostRanks) MPI_Abort(MPI_COMM_WORLD, 2);
+  if (ranks < 2 || ranks > kMaxRanks) MPI_Abort(MPI_COMM_WORLD, 2);
   MPI_Datatype four, one;
   MPI_Comm ring;
   MPI_Op own_sum;
@@ -164,7 +164,7 @@ int main(int argc, char** argv) {
   MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &is_periodic, 0, &ring);
   MPI_Op_create(add_longs, 1, &own_sum);
 
-  for (int each = 4; each <= kMostEach; each *= 1000) {
+  for (int each = 4; each <= kMaxEach; each *= 1000) {
     for (int turn = 0; turn < 6; ++turn) {
       way = (Way)(turn / 2);
       snprintf(variant, sizeof variant, "way %d, %d each%s", way, each,

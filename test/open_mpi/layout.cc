@@ -31,5 +31,5 @@ SAME(Component, offer_module, ompi_op_base_component_t, opc_op_query);
 static_assert(sizeof(ours::Object) == sizeof(opal_object_t));
 static_assert(sizeof(ours::Component) == sizeof(ompi_op_base_component_t));
 static_assert(offsetof(ompi_datatype_t, id) == sizeof(opal_datatype_t));
-static_assert(OMPI_OP_BASE_TYPE_MAX <= ours::kMostSlots);
+static_assert(OMPI_OP_BASE_TYPE_MAX <= ours::kMaxSlots);
 static_assert(ours::kSuccess == OMPI_SUCCESS && ours::kNotSupported == OMPI_ERR_NOT_SUPPORTED);

@@ -123,7 +123,7 @@ TEST_P(Coalescing, UsersOperators) {
     sheaf_op_params_t params{};
     add_test_kernels(which, &params);
     const size_t element = params.element_size;
-    if (kernel::span_of(element) > kernel::kMostSpanPacks * kernel::kPackBytes) continue;
+    if (kernel::span_of(element) > kernel::kMaxSpanPacks * kernel::kPackBytes) continue;
     params.name = "stir";
     sheaf_op_t op{};
     ASSERT_OK(sheaf_op_register(&params, &op));

@@ -19,13 +19,13 @@ struct HardwareQueue {
 
 namespace {
 
-constexpr size_t kMostQueues = 32;
+constexpr size_t kMaxQueues = 32;
 constexpr size_t kRocmQueues = 4;
-constexpr size_t kMostPending = 1000;
+constexpr size_t kMaxPending = 1000;
 
 struct Hardware {
-  std::mutex mutex;                                                 // for every stream and queue
-  std::map<std::pair<int, int>, HardwareQueue[kMostQueues]> pools;  // by device and priority
+  std::mutex mutex;                                                // for every stream and queue
+  std::map<std::pair<int, int>, HardwareQueue[kMaxQueues]> pools;  // by device and priority
 };
 
 // Never destroyed, so that a process may exit with work pending.
@@ -37,7 +37,7 @@ Hardware& hardware() {
 size_t cuda_queues() {
   const char* setting = secure_getenv("CUDA_DEVICE_MAX_CONNECTIONS");
   if (setting == nullptr) return platform().is_mps ? 2 : 8;
-  return std::clamp<size_t>(std::strtoul(setting, nullptr, 10), 1, kMostQueues);
+  return std::clamp<size_t>(std::strtoul(setting, nullptr, 10), 1, kMaxQueues);
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ void StreamThread::leave_queue() {
 
 void StreamThread::push(Operation operation) {
   std::unique_lock<std::mutex> lock(hardware().mutex);
-  changed_.wait(lock, [this] { return pending_.size() < kMostPending; });
+  changed_.wait(lock, [this] { return pending_.size() < kMaxPending; });
   if (queue_ == nullptr) join_queue();
   pending_.push_back({std::move(operation), queue_->submitted++});
   ++pushed_;

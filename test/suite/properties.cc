@@ -44,10 +44,10 @@ void alias(Random& random, Trial* trial) {
   }
 }
 
-Trial random_trial(Random& random, size_t n_sources, size_t most_bytes) {
+Trial random_trial(Random& random, size_t n_sources, size_t max_bytes) {
   const sheaf_dtype_t dtype = one_of(random, oracle::all_types());
   const sheaf_op_t op = one_of(random, oracle::operators_for(dtype));
-  Trial trial(dtype, op, n_sources, between(random, 1, most_bytes / oracle::size_of(dtype)),
+  Trial trial(dtype, op, n_sources, between(random, 1, max_bytes / oracle::size_of(dtype)),
               kLayouts[random() % 2]);
   if (random() % 2 == 0) trial.alpha = random_alpha(random, dtype, op);
   if (random() % 4 != 0) trial.skew(random);
@@ -79,8 +79,8 @@ TEST_P(OnPlace, EveryKernel) {
 TEST_P(OnPlace, RandomTrials) {
   Random random = seeded_random();
   for (int i = 0; i < 3000; ++i) {
-    const size_t most_bytes = size_t{1} << between(random, 4, 14);
-    ASSERT_TRUE(agrees(random_trial(random, between(random, 1, 11), most_bytes))) << "trial " << i;
+    const size_t max_bytes = size_t{1} << between(random, 4, 14);
+    ASSERT_TRUE(agrees(random_trial(random, between(random, 1, 11), max_bytes))) << "trial " << i;
   }
 }
 

@@ -28,14 +28,14 @@ void must(SHEAF_GPU(Error_t) error, const std::string& call) {
 struct Hold {
   uint64_t* latch;
   uint64_t value;
-  uint64_t most_ticks;
+  uint64_t max_ticks;
 };
 
 SHEAF_KERNEL(1)
 void hold_kernel(const Hold hold) {
   const uint64_t start = vendor::clock_ticks();
   while (vendor::load_relaxed(hold.latch) < hold.value &&
-         vendor::clock_ticks() - start < hold.most_ticks) {
+         vendor::clock_ticks() - start < hold.max_ticks) {
     vendor::doze();
   }
   vendor::acquire(hold.latch);

@@ -1,4 +1,5 @@
-// Stands in for src/cpu/gfni.h: the affine instruction in software, as Intel's manual defines it.
+// Stands in for src/cpu/coding/gfni.h: the affine instruction in software, as Intel's manual
+// defines it.
 #pragma once
 
 #include <cstdint>

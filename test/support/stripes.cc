@@ -31,9 +31,9 @@ Code::Code(unsigned k, unsigned m, const Bytes& rows) : k(k), m(m) {
   adopt(handle);
 }
 
-Code Code::random(Random& random, unsigned most_k, unsigned least_m, unsigned most_m) {
-  const unsigned m = between(random, least_m, most_m);
-  const unsigned k = between(random, 1, std::min(most_k, 256 - m));
+Code Code::random(Random& random, unsigned max_k, unsigned min_m, unsigned max_m) {
+  const unsigned m = between(random, min_m, max_m);
+  const unsigned k = between(random, 1, std::min(max_k, 256 - m));
   const sheaf_matrix_t matrix = kMatrices[random() % 4];
   return {k, m, protects(matrix, k, m) ? matrix : SHEAF_MATRIX_JERASURE};
 }

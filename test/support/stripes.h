@@ -22,7 +22,7 @@ class Code {
   Code(unsigned k, unsigned m, sheaf_matrix_t matrix = SHEAF_MATRIX_ISAL_CAUCHY);
   Code(unsigned k, unsigned m, const Bytes& rows);
   // A named matrix that takes the shape.
-  static Code random(Random& random, unsigned most_k, unsigned least_m, unsigned most_m);
+  static Code random(Random& random, unsigned max_k, unsigned min_m, unsigned max_m);
 
   operator const sheaf_code_t*() const { return handle_.get(); }  // NOLINT(*-explicit-*)
   void destroy() { handle_.reset(); }

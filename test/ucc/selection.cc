@@ -24,7 +24,7 @@ TEST(Selection, BothLayoutsOfEveryKnownRelease) {
       ucc::Attributes attributes{3, -1, -1};
       EXPECT_EQ(cpu.calls(offset).describe(&attributes), 0);
       EXPECT_EQ(attributes.thread_mode, 2);
-      EXPECT_EQ(attributes.most_buffers, 9);
+      EXPECT_EQ(attributes.max_buffers, 9);
     }
   }
 }

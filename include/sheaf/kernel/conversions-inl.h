@@ -67,14 +67,14 @@ SHEAF_INLINE auto from_float(Format, V x) {
   constexpr uint32_t kSign = 1U << (kWidth - 1);
   const auto bits = as_bits(x);
   const auto infinity = splat(bits, 0x7F800000);
-  const auto least_normal = splat(bits, (128 - Format::kBias) << 23);
+  const auto min_normal = splat(bits, (128 - Format::kBias) << 23);
   const auto magnitude = bit_and(bits, splat(bits, 0x7FFFFFFF));
   const auto clamped = minimum(magnitude, splat(bits, Format::kCeiling));
   // The last place of `anchor` is the format's last place, so adding it makes the hardware round.
-  const auto binade = maximum(bit_and(clamped, infinity), least_normal);
+  const auto binade = maximum(bit_and(clamped, infinity), min_normal);
   const auto anchor = add(binade, splat(bits, kDropped << 23));
   const auto steps = subtract(as_bits(add(as_float(clamped), as_float(anchor))), anchor);
-  const auto code = add(steps, shift_right<kDropped>(subtract(binade, least_normal)));
+  const auto code = add(steps, shift_right<kDropped>(subtract(binade, min_normal)));
   return bit_or(if_less(infinity, magnitude, splat(bits, kSign - 1), code),
                 bit_and(shift_right<32 - kWidth>(bits), splat(bits, kSign)));
 }

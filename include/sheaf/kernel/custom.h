@@ -35,7 +35,7 @@ inline namespace SHEAF_VENDOR_NAMESPACE {
 template <class Functor>
 sheaf_kernels_t host_kernels(const void*) {
   sheaf_kernels_t kernels{};
-  kernels.abi = kKernelAbi;
+  kernels.version = SHEAF_VERSION;
   kernels.element_size = sizeof(typename Functor::Element);
   kernels.element_alignment = alignof(typename Functor::Element);
   kernels.is_defined = true;

@@ -55,7 +55,7 @@ class DeviceLoop {
     const Parameters<Sources> parameters{task.fold, split_task<R>(task.fold, Alignment::kMargin),
                                          sources};
     return vendor::launch(reduce_kernel<R, Alignment, Sources>,
-                          blocks_for(parameters.split, task.most_blocks), kBlockThreads,
+                          blocks_for(parameters.split, task.max_blocks), kBlockThreads,
                           vendor::stream_of(task.stream), parameters);
   }
 };

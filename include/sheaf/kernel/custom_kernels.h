@@ -1,17 +1,10 @@
 // What <sheaf/kernel/custom.h> makes of an operator, and the library calls.
-//
-// Users' binaries hold these structs, and the Fold and ListedThenStrided within them, so their
-// layout and meaning are frozen. A change needs a new kKernelAbi, and the library must go on
-// serving the old.
 #pragma once
 
 #include <sheaf/kernel/task.h>
 #include <sheaf/sheaf.h>
 
 namespace sheaf::kernel {
-
-// It is independent of Sheaf's version. The first is 100, which is what 0.1.0's kernels hold.
-constexpr unsigned kKernelAbi = 100;
 
 // Source pointers that travel in the parameters of a user's kernel.
 constexpr size_t kCustomSourcesByValue = 128;
@@ -21,7 +14,7 @@ struct CustomLaunch {
   // With more pointers than go by value, their list is in device memory.
   ListedThenStrided sources;
   bool is_aligned_alike;
-  unsigned most_blocks;
+  unsigned max_blocks;
   void* stream;
 };
 
@@ -31,7 +24,7 @@ using CustomFold = void (*)(const Fold&, const ListedThenStrided&, size_t start,
 }  // namespace sheaf::kernel
 
 struct sheaf_kernels {
-  unsigned abi;  // kKernelAbi. It stays first, and says what the rest is.
+  unsigned version;  // SHEAF_VERSION of the headers. It stays first, and says what the rest is.
   sheaf_backend_t backend;
   size_t element_size;
   size_t element_alignment;

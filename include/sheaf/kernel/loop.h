@@ -27,7 +27,7 @@ SHEAF_INLINE constexpr size_t span_of(size_t element) {
 
 // An element whose size is no factor of a pack's goes several packs at a time: three for 12 or 24
 // bytes. Beyond this many, elements go one to a thread.
-constexpr size_t kMostSpanPacks = 4;
+constexpr size_t kMaxSpanPacks = 4;
 struct InColumns {};
 struct OneByOne {};
 
@@ -45,7 +45,7 @@ struct Tuning : decltype(shape_of(typename R::Op{})) {
   using Conversion = scalar::ConversionOf<Form>;
   static constexpr size_t kSpanBytes = span_of(sizeof(typename Form::Element));
   static constexpr size_t kSpanPacks = kSpanBytes / kPackBytes;
-  using Cut = std::conditional_t<kSpanPacks <= kMostSpanPacks, InColumns, OneByOne>;
+  using Cut = std::conditional_t<kSpanPacks <= kMaxSpanPacks, InColumns, OneByOne>;
   static constexpr size_t kLanes = kSpanBytes / sizeof(typename Form::Element);
 
   // The spans that a thread has in flight.
@@ -83,7 +83,7 @@ SHEAF_INLINE Split split_task(const Fold& fold, size_t margin) {
   for (size_t pack = 1; pack < Tuned::kSpanPacks && head % kElement != 0; ++pack)
     head += kPackBytes;
   // A complex destination that is aligned only to its parts reaches neither.
-  if (Tuned::kSpanPacks > kMostSpanPacks || head % kElement != 0 || fold.bytes < head + margin) {
+  if (Tuned::kSpanPacks > kMaxSpanPacks || head % kElement != 0 || fold.bytes < head + margin) {
     return {0, 0, fold.bytes / kElement, 1};
   }
   const uint32_t row_bits = Tuned::row_bits_for(fold.n_sources);

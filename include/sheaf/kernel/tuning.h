@@ -28,9 +28,9 @@ using SumShape = Shape<256, 2, 8, 256>;
 // What a block of a merged or persistent launch does in one pass of the loop, with two sources.
 constexpr size_t kDispatchBlockBytes = 8 << 10;
 // Beyond this, a task's own time begins to outweigh that of the launch that merging saves.
-constexpr size_t kMostBlocksOfMergedTask = 32;
+constexpr size_t kMaxBlocksOfMergedTask = 32;
 // What one persistent block may read for one task. With more, the whole device would repay a
 // launch.
-constexpr size_t kMostBytesPerPersistentBlock = 64 << 10;
+constexpr size_t kMaxBytesPerPersistentBlock = 64 << 10;
 
 }  // namespace sheaf::kernel

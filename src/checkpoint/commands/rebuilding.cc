@@ -70,7 +70,7 @@ Stream& Rebuilding::parity_stream() {
   return parity ? *parity : nowhere_;
 }
 
-void Rebuilding::take_manifest(std::string encoded) {
+void Rebuilding::parse_manifest(std::string encoded) {
   manifest = Manifest::parse(std::move(encoded));
   if (!manifest || manifest->data_bytes() != state_.header().self().data_bytes)
     throw Failure(SHEAF_ERR_CORRUPT, "the list of its files is not sound");
@@ -78,30 +78,28 @@ void Rebuilding::take_manifest(std::string encoded) {
     refuse(quote(job_.names.parity) + (manifest->is_set() ? " is" : " is not") + " a set's parity");
 }
 
-// The holder of data that has moved also tells who may use its files by now.
+// Whoever has a rank's files, sound or not, also tells who may use them by now.
 void Rebuilding::receive_manifests() {
   const Located& located = survey_.located();
-  std::vector<std::pair<int, std::string>> listed, observed, from_parity;
+  std::vector<std::pair<int, std::string>> listed, observed;
+  const auto tell = [&](int rank, Copy* copy, bool is_sound) {
+    const std::string_view stored = copy != nullptr ? copy->manifest()->stored() : "";
+    const SharedManifest now = copy != nullptr ? copy->observe(copy->home, is_sound) : nullptr;
+    listed.emplace_back(rank, stored);
+    observed.emplace_back(rank, now && now->encoded() != stored ? now->encoded() : "");
+  };
   job_.comm.together([&] {
-    for (const auto [rank, index] : located.data.deliveries) {
-      Copy& copy = *state_.copies[index];
-      const SharedManifest now = copy.observe(copy.home);
-      listed.emplace_back(rank, copy.manifest()->stored());
-      observed.emplace_back(
-          rank, now && now->encoded() != copy.manifest()->stored() ? now->encoded() : "");
-    }
+    for (const auto [rank, index] : located.data.deliveries) tell(rank, state_.copies[index], true);
     for (const auto [rank, index] : located.parity.deliveries) {
-      const SharedManifest& beside = state_.parities[index]->manifest;
       if (state_.has(rank, SHEAF_MPI_DATA_LOST))
-        from_parity.emplace_back(rank, beside ? beside->stored() : "");
+        tell(rank, state_.copy_for(*state_.parities[index]), false);
     }
   });
-  std::string encoded = job_.comm.deliver(listed, located.data.holder);
-  plan.wanted = Manifest::parse(job_.comm.deliver(observed, located.data.holder));
-  encoded += job_.comm.deliver(from_parity,
-                               state_.is(SHEAF_MPI_DATA_LOST) ? located.parity.holder : kNoRank);
+  const int holder = state_.is(SHEAF_MPI_DATA_LOST) ? located.parity.holder : located.data.holder;
+  std::string encoded = job_.comm.deliver(listed, holder);
+  plan.wanted = Manifest::parse(job_.comm.deliver(observed, holder));
   job_.comm.together([&] {
-    if (!encoded.empty()) return take_manifest(std::move(encoded));
+    if (!encoded.empty()) return parse_manifest(std::move(encoded));
     manifest = state_.own_data() != nullptr ? state_.own_data()->manifest()
                                             : manifest_in_header(state_.header());
   });
@@ -115,7 +113,7 @@ void Rebuilding::rebuild_manifests() {
   const uint64_t bytes = std::min(get(start, 0, start.size()), uint64_t{Manifest::kMaxBytes});
   start = survey_.peek(data_stream(), parity_stream(), bytes);
   job_.comm.together([&] {
-    if (!manifest) take_manifest(std::move(start));
+    if (!manifest) parse_manifest(std::move(start));
   });
 }
 
@@ -131,9 +129,14 @@ bool Rebuilding::may_merge() const {
 }
 
 void Rebuilding::make_plan() {
-  if (!plan.wanted) plan.wanted = manifest;
   plan.home = job_.names.home_of(*manifest);
   plan.merges = !state_.is(kDataNotInPlace) || may_merge();
+  // Its own damaged files may be cleared away before their successors can inherit from them.
+  Copy* damaged = state_.copy_for(state_.home().parities.front());
+  if (!plan.wanted && !plan.merges && state_.is(SHEAF_MPI_DATA_LOST) && damaged != nullptr &&
+      damaged->manifest()->encoded() == manifest->encoded())
+    plan.wanted = damaged->observe(plan.home, false);
+  if (!plan.wanted) plan.wanted = manifest;
   plan.is_missing.assign(manifest->size(), true);
   if (!plan.merges) return;
   Tree home(plan.home, manifest);

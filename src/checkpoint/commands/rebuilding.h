@@ -24,7 +24,7 @@ class Rebuilding {
  private:
   void receive_manifests();
   void rebuild_manifests();
-  void take_manifest(std::string encoded);
+  void parse_manifest(std::string encoded);
   void prepare();
   void make_plan();
   void create_outputs();

@@ -73,7 +73,7 @@ class Restore {
     with_notes([&] {
       for (const Site& site : state_.sites) {
         const bool keeps_data = &site == &state_.home() && plan_.merges;
-        try_to_clear([&] { remove_originals(state_, site, keeps_data, spared, &notes_); });
+        try_to_clear([&] { remove_originals(state_, site, keeps_data, spared, aside_, &notes_); });
       }
     });
   }
@@ -86,19 +86,19 @@ class Restore {
 
   // The ranks of a machine take turns, since they may share folders.
   void put_data_in_place() {
-    const Path aside = first_free(names_.aside_stem(*made_.manifest), kReplaced);
     Outcome outcome;
     Outcome& of_data = state_.is(kDataNotInPlace) ? outcome : made_.of_mending;
-    must_mpi(MPI_Barrier(job_.machine.get()));
     job_.machine.in_turn([&] {
-      if (!plan_.has_work()) return;
-      const bool was_there = is_there(aside);
-      of_data.attempt([&] { put_in_place(plan_, new_data_, aside, &made_.narrowings); });
-      if (was_there || !is_there(aside)) return;
+      if (plan_.has_work())
+        of_data.attempt([&] { put_in_place(plan_, new_data_, aside_, &made_.narrowings); });
+    });
+    const std::vector<uint64_t> asides = job_.neighbours.gather(checksum_of(aside_.native()));
+    const auto first = std::find(asides.begin(), asides.end(), asides[job_.neighbours.rank()]);
+    if (first - asides.begin() == job_.neighbours.rank() && is_there(aside_)) {
       notes_.push_back("what had changed in " +
                        quote(names_.set.empty() ? names_.stem : names_.set) +
-                       ", or was in the way, is kept as " + quote(aside));
-    });
+                       ", or was in the way, is kept as " + quote(aside_));
+    }
     with_notes([&] {
       if (plan_.has_work()) {
         of_data.attempt([&] {
@@ -188,6 +188,7 @@ class Restore {
   Rebuilding made_;
   const Plan& plan_;
   const Path work_stem_ = names_.work_stem(*made_.manifest);
+  const Path aside_ = first_free(names_.aside_stem(*made_.manifest), kReplaced);
   Path new_data_ = data_part(work_stem_);
   Path new_parity_ = names_.parity_part;
   bool is_mended_ = false;

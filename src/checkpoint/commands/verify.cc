@@ -19,13 +19,10 @@ void note_moves(const Examined& state, Notes* notes) {
 
 // Which file has made a rank's data count as lost.
 void note_damage(const Examined& state, Notes* notes) {
-  for (const Site& site : state.sites) {
-    const FoundParity& parity = site.parities.front();
-    for (const Copy& copy : site.copies) {
-      if (state.has(parity.owner, SHEAF_MPI_DATA_LOST) && copy.role == Role::kHome &&
-          copy.manifest() == parity.manifest && !copy.damage().empty())
-        notes->push_back(copy.damage());
-    }
+  for (const FoundParity* parity : state.parities) {
+    const Copy* copy = state.copy_for(*parity);
+    if (state.has(parity->owner, SHEAF_MPI_DATA_LOST) && copy != nullptr && !copy->damage().empty())
+      notes->push_back(copy->damage());
   }
 }
 

@@ -50,7 +50,10 @@ ContentReader::ContentReader(const Path& root, const SharedManifest& manifest, c
 }
 
 void ContentReader::begin_file(size_t index, const Entry&) {
-  file_ = tree_with(index).open_file(index);
+  Tree& tree = tree_with(index);
+  Outcome opened;
+  opened.attempt([&] { file_ = tree.open_file(index); });
+  if (!opened.is_good()) file_ = tree.open_file(tree.surviving_name(index));
   checksum_.reset();
   has_holes_ = true;
 }
@@ -67,7 +70,7 @@ void ContentReader::end_file(size_t index, const Entry& entry, int error) {
   if (!has_holes_ || checksum_.value() != entry.checksum) throw_changed(tree_.path_of(index));
 }
 
-SharedManifest ContentReader::observe(const Path& home) {
+SharedManifest ContentReader::observe(const Path& home, bool is_sound) {
   Origin origin = manifest()->origin();
   origin.above = access_above(home);
   ManifestBuilder builder(origin);
@@ -77,11 +80,12 @@ SharedManifest ContentReader::observe(const Path& home) {
     Tree& tree = entry.is_way() && fallback_ ? *fallback_ : tree_with(i);
     const std::optional<struct stat> status = tree.status_of(i);
     Access present;
-    if (entry.kind != Kind::kLink && status && tree.has_shape(i, *status) &&
-        present.read(tree.open(i))) {
+    const bool is_alike = entry.kind != Kind::kLink && status &&
+                          (entry.is_folder() ? S_ISDIR(status->st_mode) : S_ISREG(status->st_mode));
+    if (is_alike && present.read(tree.open(i))) {
       present.mode &= entry.access.mode & ~unlocked_bits(*status);
-      entry.access = std::move(present);
-      if (entry.kind == Kind::kFile) entry.modified = status->st_mtim;
+      entry.access = is_sound ? present : entry.access.within(present);
+      if (is_sound && entry.kind == Kind::kFile) entry.modified = status->st_mtim;
     }
     builder.add(std::move(entry));
   }

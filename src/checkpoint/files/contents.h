@@ -48,7 +48,8 @@ class ContentReader : public Stream, ContentCursor {
     return fallback_ && !tree_.status_of(index) ? *fallback_ : tree_;
   }
   // The manifest, with the access and times that its entries have now, but no more permissions.
-  SharedManifest observe(const Path& home);
+  // What is not sound may be some other file, and can only narrow the access.
+  SharedManifest observe(const Path& home, bool is_sound);
 
   void read(uint64_t offset, void* into, size_t count) override {
     advance(offset, static_cast<char*>(into), count);

@@ -119,8 +119,12 @@ void put_in_place(const Plan& plan, const Path& staged_root, const Path& aside_r
   }
   for (size_t i = 0; i < manifest.size(); ++i) {
     has_moved[i] = i != 0 && has_moved[manifest.parent_of(i)];
-    if (!is_due[i] || has_moved[i] || manifest[i].is_way()) continue;
+    if (!is_due[i] || has_moved[i]) continue;
     const Entry entry = manifest[i];
+    if (entry.is_way()) {
+      make_way(home, i, narrowings);  // its link's target may have gone with the originals
+      continue;
+    }
     const std::optional<struct stat> status = home.status_of(i);
     if (!status && errno != ENOENT) fail_to("examine", home.path_of(i));
     const bool is_alike =
@@ -160,6 +164,17 @@ void prune(const Path& root, const SharedManifest& manifest, const std::vector<u
     if (unlinkat(at, name, entry.is_folder() ? AT_REMOVEDIR : 0) != 0 && errno != ENOTEMPTY &&
         errno != EEXIST && errno != ENOENT)
       fail_to("remove", tree.path_of(i));
+  }
+}
+
+void set_aside(const Path& root, const SharedManifest& manifest,
+               const std::vector<uint64_t>& spared, const Path& aside_root) {
+  Tree tree(root, manifest), aside(aside_root, manifest, Tree::MissingFolders::kMake);
+  const std::vector<uint64_t> hashes = hash_paths(tree);
+  for (size_t i = 0; i < tree.size(); ++i) {
+    const std::optional<struct stat> status = tree.status_of(i);
+    if (status && !S_ISDIR(status->st_mode) && !tree[i].is_folder() && !is_among(spared, hashes[i]))
+      move_entry(tree, aside, i);
   }
 }
 

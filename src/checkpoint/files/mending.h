@@ -32,4 +32,8 @@ void put_in_place(const Plan& plan, const Path& staged, const Path& aside, Narro
 void prune(const Path& root, const SharedManifest& manifest,
            const std::vector<uint64_t>& spared = {});
 
+// Moves whatever still has the names of its files to the same place under `aside`.
+void set_aside(const Path& root, const SharedManifest& manifest,
+               const std::vector<uint64_t>& spared, const Path& aside);
+
 }  // namespace sheaf::checkpoint

@@ -53,10 +53,13 @@ void Staging::make(size_t index, const Entry& entry, Tree* home) {
     const timespec times[] = {{0, UTIME_OMIT}, entry.modified};
     is_made = symlinkat(entry.target, at, name) == 0 &&
               utimensat(at, name, times, AT_SYMLINK_NOFOLLOW) == 0;
-  } else if (entry.kind == Kind::kHardLink) {
+  } else if (entry.kind == Kind::kHardLink || !tree_.status_of(index)) {
+    // A file that no stream has brought has lost only its first name.
+    const bool is_staged = entry.kind == Kind::kHardLink && plan_.is_missing[entry.original];
     Tree staged(tree_.root(), plan_.wanted);
-    const Tree::Place from =
-        (plan_.is_missing[entry.original] ? staged : *home).place_of(entry.original);
+    const Tree::Place from = is_staged ? staged.place_of(entry.original)
+                                       : home->place_of(home->surviving_name(
+                                             entry.kind == Kind::kFile ? index : entry.original));
     const Tree::Place to = tree_.place_of(index);
     is_made = linkat(from.at, from.name, to.at, to.name, 0) == 0;
   }

@@ -109,6 +109,15 @@ bool Tree::has_shape(size_t index, const struct stat& status) {
   return S_ISREG(status.st_mode) && static_cast<uint64_t>(status.st_size) == bytes;
 }
 
+size_t Tree::surviving_name(size_t index) {
+  for (size_t i = index; i < size(); ++i) {
+    const bool is_its_name =
+        i == index || (manifest_->kind_of(i) == Kind::kHardLink && (*this)[i].original == index);
+    if (is_its_name && status_of(i)) return i;
+  }
+  return index;
+}
+
 Descriptor Tree::open(size_t index) {
   if (is_folder(manifest_->kind_of(index)))
     return folder(index) ? open_folder(open_.get(), ".") : Descriptor();

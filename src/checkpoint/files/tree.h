@@ -45,6 +45,8 @@ class Tree {
   std::optional<struct stat> status_of(size_t index);
   // Whether it has the entry's kind, and its size or its target.
   bool has_shape(size_t index, const struct stat& status);
+  // The file itself, or if that name is gone, a hard link that is left.
+  size_t surviving_name(size_t index);
   // Of a file or a folder. On a failure, errno has the cause.
   Descriptor open(size_t index);
   // Throws unless it is a file of the entry's size.

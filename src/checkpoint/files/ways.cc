@@ -8,10 +8,15 @@ namespace sheaf::checkpoint {
 namespace {
 
 // Its owner must be able to restore into it.
-void make_folder(Tree::Place place, const Path& path, Access access, Narrowings* narrowings) {
-  if (mkdirat(place.at, place.name, S_IRWXU) != 0) return must_for("make", path, errno == EEXIST);
+Access as_way(Access access) {
   access.mode |= S_IRWXU;
-  if (!access.apply(open_folder(place.at, place.name))) narrowings->add(path);
+  return access;
+}
+
+void make_folder(Tree::Place place, const Path& path, const Access& access,
+                 Narrowings* narrowings) {
+  if (mkdirat(place.at, place.name, S_IRWXU) != 0) return must_for("make", path, errno == EEXIST);
+  if (!as_way(access).apply(open_folder(place.at, place.name))) narrowings->add(path);
   sync_folder_of(path);
 }
 
@@ -27,6 +32,17 @@ void make_folders(const Path& deepest, const std::vector<Access>& nearest_first,
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the depth is limited
+bool holds_no_file(const Descriptor& folder, size_t depth) {
+  constexpr size_t kMaxLooked = 8;
+  std::vector<std::string> names;
+  if (!folder || depth > kMaxLooked || folder.list(kMaxLooked, &names) != 0) return false;
+  for (const std::string& name : names) {
+    if (!holds_no_file(open_folder(folder.get(), name.c_str()), depth + 1)) return false;
+  }
+  return names.size() <= kMaxLooked;
+}
+
 bool lets_more_through(const Access& present, const Access& listed) {
   return listed.group != Access::kUnknownGroup &&
          (present.mode & ~present.within(listed).mode & (S_IXGRP | S_IXOTH)) != 0;
@@ -39,6 +55,16 @@ void make_private_folders(const Path& folder) {
   make_folders(folder, {}, &none);
 }
 
+void make_way(Tree& tree, size_t index, Narrowings* narrowings) {
+  const Path path = tree.path_of(index);
+  if (!tree.status_of(index)) {
+    const Path target = follow_links(path).lexically_normal();  // of a link that dangles
+    make_private_folders(folder_of(target));
+    make_folder({AT_FDCWD, target.c_str()}, target, tree[index].access, narrowings);
+  }
+  if (!tree.folder(index)) fail_to("use the folder", path);
+}
+
 void narrow_folder(const Descriptor& folder, const Access& listed, const Path& path,
                    Narrowings* narrowings) {
   struct stat status {};
@@ -48,13 +74,12 @@ void narrow_folder(const Descriptor& folder, const Access& listed, const Path& p
       (status.st_mode & ~listed.mode & S_ISVTX) != 0 || listed.group == Access::kUnknownGroup) {
     return;
   }
-  std::vector<std::string> names;
   const bool was_remade = (std::tie(present.group, present.acl, present.default_acl) !=
                                std::tie(listed.group, listed.acl, listed.default_acl) ||
                            (listed.mode & ~present.mode & S_ISGID) != 0) &&
-                          folder.list(0, &names) == 0 && names.empty();
+                          holds_no_file(folder, 0);
   Access narrowed = was_remade ? listed : present.within(listed);
-  narrowed.mode = (narrowed.mode & (present.mode | 07000)) | (present.mode & S_IRWXU);
+  narrowed.mode &= present.mode | 07000;
   if (!was_remade && narrowed.mode == present.mode) return;
   if (!narrowed.apply(folder) || narrowed.mode != listed.mode) narrowings->add(path);
 }
@@ -65,8 +90,8 @@ bool prepare_ways(const Path& root, const SharedManifest& manifest, Narrowings* 
   const Path real_root = follow_links(make_absolute(root)).lexically_normal();
   make_folders(folder_of(real_root), above, narrowings);
   if (!is_set && !above.empty()) {
-    narrow_folder(open_folder(AT_FDCWD, folder_of(real_root).c_str()), above[0], folder_of(root),
-                  narrowings);
+    narrow_folder(open_folder(AT_FDCWD, folder_of(real_root).c_str()), as_way(above[0]),
+                  folder_of(root), narrowings);
   }
   bool is_exposed = false, is_closed = false;
   const std::vector<Access> present = access_above(real_root);
@@ -84,12 +109,10 @@ bool prepare_ways(const Path& root, const SharedManifest& manifest, Narrowings* 
   for (size_t i = 0; is_set && i < tree.size(); ++i) {
     const Entry entry = tree[i];
     if (!entry.is_way()) continue;
-    if (!tree.status_of(i))
-      make_folder(tree.place_of(i), tree.path_of(i), entry.access, narrowings);
-    if (!tree.folder(i)) fail_to("use the folder", tree.path_of(i));
+    make_way(tree, i, narrowings);
     // From `/`, the ways include folders that have little to do with this job.
     if (holds_files[i] || manifest->origin().levels_up != Origin::kFromTop)
-      narrow_folder(tree.open(i), entry.access, tree.path_of(i), narrowings);
+      narrow_folder(tree.open(i), as_way(entry.access), tree.path_of(i), narrowings);
     Access now;
     is_exposed |= !now.read(tree.folder(i)) || lets_more_through(now, entry.access);
   }

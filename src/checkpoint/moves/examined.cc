@@ -82,6 +82,13 @@ FoundParity* Examined::own_parity() const {
   return index ? parities[*index] : nullptr;
 }
 
+Copy* Examined::copy_for(const FoundParity& parity) const {
+  const auto found = std::find_if(copies.begin(), copies.end(), [&](const Copy* copy) {
+    return copy->manifest() == parity.manifest;
+  });
+  return found != copies.end() ? *found : nullptr;
+}
+
 bool Examined::has_later_run() const {
   return job.any(std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
     const std::optional<Header>& other = site.parities.front().header;

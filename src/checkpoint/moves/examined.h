@@ -26,6 +26,8 @@ struct Examined {
   // nullptr unless this rank has them in place.
   Copy* own_data() const;
   FoundParity* own_parity() const;
+  // The first that follows that parity's manifest, or nullptr.
+  Copy* copy_for(const FoundParity& parity) const;
   // Collective. Whether the latest protect has been passed over for an earlier one.
   bool has_later_run() const;
 

@@ -45,12 +45,19 @@ void remove_if_there(const Path& file) {
 
 // Under the name of a rank that has its own, this may be that very file, on a shared disk.
 void remove_originals(const Examined& found, const Site& site, bool keeps_data,
-                      const std::vector<uint64_t>& spared, std::vector<std::string>* notes) {
+                      const std::vector<uint64_t>& spared, const Path& aside,
+                      std::vector<std::string>* notes) {
   const bool is_home = site.rank == found.job.rank();
   const std::set<SharedManifest> manifests = manifests_of_run(found, site);
   if (site.has_data && !keeps_data && found.has(site.rank, kDataNotInPlace)) {
     for (const SharedManifest& manifest : manifests)
       prune(site.names.home_of(*manifest), manifest, spared);
+    const SharedManifest& listed = site.parities.front().manifest;
+    if (manifests.count(listed) != 0 && listed->is_set() &&
+        found.has(site.rank, SHEAF_MPI_DATA_LOST)) {
+      set_aside(site.names.home_of(*listed), listed, spared, aside);
+      prune(site.names.home_of(*listed), listed, spared);
+    }
     if (!is_home && !manifests.empty() && found.has(site.rank, SHEAF_MPI_DATA_MOVED))
       keep_rest(site.names.target, site.names.target, notes);
   }

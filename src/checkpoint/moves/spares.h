@@ -6,9 +6,11 @@
 
 namespace sheaf::checkpoint {
 
-// Removes the originals of what has moved, but for the paths among the sorted hashes `spared`.
+// Removes the originals of what has moved, but for the paths among the sorted hashes `spared`. The
+// damaged files of a set go under `aside`, where no application will take them for sound.
 void remove_originals(const Examined& found, const Site& site, bool keeps_data,
-                      const std::vector<uint64_t>& spared, std::vector<std::string>* notes);
+                      const std::vector<uint64_t>& spared, const Path& aside,
+                      std::vector<std::string>* notes);
 
 // Removes the copies that an earlier restore has left. Whatever no rank has is kept.
 void remove_sent(const Examined& found, const Site& site, std::vector<std::string>* notes);

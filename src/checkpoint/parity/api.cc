@@ -61,16 +61,12 @@ sheaf_mpi_params_t checked(const sheaf_mpi_params_t* params) {
   return taken;
 }
 
-// The array goes by the size that its structs give.
 Offer read_offer(const sheaf_mpi_buffer_t* next, size_t count, size_t in_place, const char* role,
                  std::deque<Buffer>* buffers) {
   if (in_place > count) refuse(std::string("more ") + role + " is in place than is offered");
   Offer offer{{}, in_place};
-  while (buffers->size() < count) {
-    offer.streams.push_back(&buffers->emplace_back(read_checked(next, role), Use::kRead, role));
-    next = reinterpret_cast<const sheaf_mpi_buffer_t*>(reinterpret_cast<const char*>(next) +
-                                                       next->size);
-  }
+  while (buffers->size() < count)
+    offer.streams.push_back(&buffers->emplace_back(read_checked(next++, role), Use::kRead, role));
   return offer;
 }
 
@@ -131,6 +127,7 @@ void check_for_rebuild(const sheaf_mpi_survey& survey, const OwnBuffers& own) {
 
 sheaf_mpi_findings_t describe(const Survey& survey) {
   sheaf_mpi_findings_t findings{};
+  findings.size = sizeof findings;
   findings.conditions = survey.conditions().data();
   findings.which_data = survey.located().data.in_place.value_or(0);
   findings.which_parity = survey.located().parity.in_place.value_or(0);
@@ -175,12 +172,10 @@ sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
     require(groups, "groups");
     check_size(placement, "placement");
     const Placement& chosen = groups->placement();
-    sheaf::write_struct<sheaf_mpi_placement_t>(
-        {0, static_cast<unsigned>(chosen.parity.size()),
+    *placement = {sizeof *placement, static_cast<unsigned>(chosen.parity.size()),
          static_cast<unsigned>(groups->members().size()), groups->members().data(),
          static_cast<unsigned>(chosen.max_on_one_node), groups->parity(), chosen.nodes_survived,
-         chosen.storage},
-        placement);
+         chosen.storage};
   });
 }
 
@@ -233,7 +228,7 @@ sheaf_status_t sheaf_mpi_survey_describe(const sheaf_mpi_survey_t* survey,
   return guarded([&] {
     require(survey, "survey");
     check_size(findings, "findings");
-    sheaf::write_struct(describe(*survey->found), findings);
+    *findings = describe(*survey->found);
     survey->found->judge();
   });
 }

@@ -6,14 +6,6 @@
 #include "comm.h"
 #include "core/struct_size.h"
 
-namespace sheaf {
-SHEAF_FIRST_SIZE(sheaf_mpi_buffer_t, 64);
-SHEAF_FIRST_SIZE(sheaf_mpi_params_t, 40);
-SHEAF_FIRST_SIZE(sheaf_mpi_placement_t, 32);
-SHEAF_FIRST_SIZE(sheaf_mpi_findings_t, 48);
-SHEAF_FIRST_SIZE(sheaf_mpi_holdings_t, 56);
-}  // namespace sheaf
-
 namespace sheaf::checkpoint {
 
 inline void require(const void* pointer, const char* name) {
@@ -30,7 +22,7 @@ void check_size(const Struct* given, const char* name) {
 template <class Struct>
 Struct read_checked(const Struct* given, const char* name) {
   check_size(given, name);
-  return read_struct(given);
+  return *given;
 }
 
 }  // namespace sheaf::checkpoint

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kNoHolder = INT_MAX;
 
-void keep_least(const Comm& job, std::vector<int>* by_rank) {
+void keep_minima(const Comm& job, std::vector<int>* by_rank) {
   must_mpi(MPI_Allreduce(MPI_IN_PLACE, by_rank->data(), job.size(), MPI_INT, MPI_MIN, job.get()));
 }
 
@@ -32,7 +32,7 @@ class Holders {
   }
 
   void settle(Location* found) {
-    keep_least(job_, &holders_);
+    keep_minima(job_, &holders_);
     found->holder = holder_of(job_.rank());
     for (const auto& [rank, stream] : streams_) {
       if (holder_of(rank) == job_.rank()) found->deliveries.push_back({rank, stream});

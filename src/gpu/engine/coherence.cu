@@ -23,7 +23,7 @@ Status Coherence::start(int device) {
 // Each buffer may be an allocation of its own.
 bool Coherence::make_visible(const Task& task) const {
   Visibility worst = Visibility::kAtOnce;
-  all_ranges(task, [&](const Range& range) {
+  all_of_ranges(task, [&](const Range& range) {
     for (size_t j = 0; j < range.count && worst != Visibility::kNever; ++j)
       worst = std::max(worst, visibility_of(range.buffer(j)));
     return worst != Visibility::kNever;

@@ -22,7 +22,7 @@ class DirectQueue final : public WorkQueue {
     // One post may be several launches, and another thread's must not come between them.
     const std::lock_guard<std::mutex> lock(posting_mutex_);
     for (size_t i = 0; i < tasks.size(); ++i) SHEAF_TRY(check_recordable(site_.stream, tasks[i]));
-    SHEAF_TRY(tasks.size() == 1 ? launch_task(site_, tasks[0]) : launch_batch(tasks));
+    SHEAF_TRY(tasks.size() == 1 ? launch_any(site_, tasks[0]) : launch_batch(tasks));
     for (size_t i = 0; i < tasks.size(); ++i) site_.counters->add_work(1, Volume(tasks[i]).written);
     return SHEAF_OK;
   }

@@ -13,7 +13,7 @@ namespace sheaf::gpu {
 namespace {
 
 // A launch blocks once about a thousand operations are pending, and then the thread could not poll.
-constexpr size_t kMostPendingEvents = 128;
+constexpr size_t kMaxPendingEvents = 128;
 
 class GpuEngine final : public Engine {
  public:
@@ -30,7 +30,7 @@ class GpuEngine final : public Engine {
   }
 
   Status start(const EngineOptions& options, Counters& counters) {
-    SHEAF_TRY(take_stream(device_, StreamUse::kMemoryCalls, &memory_stream_));
+    SHEAF_TRY(claim_stream(device_, StreamUse::kMemoryCalls, &memory_stream_));
     SHEAF_TRY(open_direct_queue(device_, memory_stream_.get(),
                                 options.is_persistent ? Memory::kCoherent : Memory::kOrdinary,
                                 counters, &memory_queue_));
@@ -119,7 +119,7 @@ class GpuEngine final : public Engine {
     return status;
   }
 
-  bool is_full() const { return events_.pending() >= kMostPendingEvents; }
+  bool is_full() const { return events_.pending() >= kMaxPendingEvents; }
 
   // Puts all that was taken so far on the stream, with an event behind it.
   Status flush() {
@@ -153,7 +153,7 @@ Status open_engine(const EngineOptions& options, Counters& counters,
     PooledStream stream;
     LaunchSite site{};
     SHEAF_TRY(prepare_device(options.device));
-    SHEAF_TRY(take_stream(options.device, StreamUse::kTasks, &stream));
+    SHEAF_TRY(claim_stream(options.device, StreamUse::kTasks, &stream));
     SHEAF_TRY(find_site(options.device, stream.get(), counters, &site));
     auto opened = std::make_unique<GpuEngine>(options.device, std::move(stream), site);
     SHEAF_TRY(opened->start(options, counters));

@@ -12,8 +12,8 @@ class Footprint {
   Footprint() = default;
 
   explicit Footprint(const Task& task) {
-    all_ranges(task, [this](const Range& range) {
-      if (size_ < kMostRanges) {
+    all_of_ranges(task, [this](const Range& range) {
+      if (size_ < kMaxRanges) {
         ranges_[size_++] = range;
       } else {
         stretch_last_over(range);
@@ -27,11 +27,11 @@ class Footprint {
   }
 
  private:
-  static constexpr size_t kMostRanges = 9;
+  static constexpr size_t kMaxRanges = 9;
 
   // The last range comes to cover all further ones, which errs on the safe side.
   void stretch_last_over(const Range& range) {
-    Range& last = ranges_[kMostRanges - 1];
+    Range& last = ranges_[kMaxRanges - 1];
     const uintptr_t start = std::min(last.start, range.start);
     const uintptr_t end = std::max(last.start + last.span(), range.start + range.span());
     last = {range.is_written() ? range.role : last.role, last.operand, start, end - start};
@@ -46,7 +46,7 @@ class Footprint {
   }
 
   size_t size_ = 0;
-  Range ranges_[kMostRanges]{};
+  Range ranges_[kMaxRanges]{};
 };
 
 }  // namespace sheaf::gpu

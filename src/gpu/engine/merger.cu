@@ -9,7 +9,7 @@ namespace {
 const ReduceTask* as_small(const Task& task) {
   const ReduceTask* reduction = Record::suitable(task);
   const bool is_small =
-      reduction != nullptr && Record::blocks_for(*reduction) <= kernel::kMostBlocksOfMergedTask;
+      reduction != nullptr && Record::blocks_for(*reduction) <= kernel::kMaxBlocksOfMergedTask;
   return is_small ? reduction : nullptr;
 }
 
@@ -29,7 +29,7 @@ bool Merger::has_room_for(const Task& task) const {
 
 Status Merger::take(const Task& task) {
   const ReduceTask* small = as_small(task);
-  if (small == nullptr) return note(launch_task(site_, task));
+  if (small == nullptr) return note(launch_any(site_, task));
   const size_t blocks = Record::blocks_for(*small);
   const size_t words = Record::words_for(*small);
   Record& record = is_empty() ? first_ : latest_;

@@ -23,7 +23,7 @@ class Merger {
   Status flush();
 
  private:
-  static constexpr size_t kMostTasks = MergedTasks::kWords / Record::kLeastWords;
+  static constexpr size_t kMaxTasks = MergedTasks::kWords / Record::kMinWords;
 
   Status note(Status launched);
 
@@ -33,7 +33,7 @@ class Merger {
   size_t n_words_ = 0;
   size_t n_blocks_ = 0;
   MergedTasks merged_{};
-  Footprint footprints_[kMostTasks];
+  Footprint footprints_[kMaxTasks];
 
   Record first_{};  // a task that stays alone gets the kernel that is made for it
   Record latest_{};

@@ -32,7 +32,7 @@ Status PersistentKernel::start(const EngineOptions& options) {
   const unsigned wanted =
       options.workers != 0 ? options.workers : std::max(site_.multiprocessors / 16, 2U);
   const unsigned blocks =
-      wanted < PersistentLaunch::kMostBlocks ? wanted : PersistentLaunch::kMostBlocks;
+      wanted < PersistentLaunch::kMaxBlocks ? wanted : PersistentLaunch::kMaxBlocks;
   SHEAF_TRY(memory_.take(blocks * sizeof(Ring)));
   blocks_ = blocks;
 
@@ -51,7 +51,7 @@ Status PersistentKernel::start(const EngineOptions& options) {
 
 bool PersistentKernel::admit(const ReduceTask& task) const {
   const size_t blocks = std::min<size_t>(Record::blocks_for(task), blocks_);
-  return Volume(task).read <= blocks * kernel::kMostBytesPerPersistentBlock &&
+  return Volume(task).read <= blocks * kernel::kMaxBytesPerPersistentBlock &&
          coherence_.make_visible(task);
 }
 

@@ -72,8 +72,8 @@ class PersistentKernel {
   PostedTask posted_[Ring::kSlots]{};
   uint32_t oldest_ = 0;
   uint32_t newest_ = 0;
-  uint32_t collected_[PersistentLaunch::kMostBlocks]{};  // of each ring, by the tasks that have
-                                                         // been collected
+  uint32_t collected_[PersistentLaunch::kMaxBlocks]{};  // of each ring, by the tasks that have
+                                                        // been collected
   Ticket done_ = 0;
   Clock::time_point next_check_;
   SHEAF_TRACED(trace::Label labels_[Ring::kSlots]{}; uint64_t kilohertz_ = 1;)

@@ -11,7 +11,7 @@ using CodingKernel = void (*)(CodingPass);
 
 template <class Alignment, class Outcome>
 CodingKernel kernel_for(size_t rows) {
-  static const CodingKernel kKernels[Pass::kMostRows] = {
+  static const CodingKernel kKernels[Pass::kMaxRows] = {
       coding_kernel<1, Alignment, Outcome>, coding_kernel<2, Alignment, Outcome>,
       coding_kernel<3, Alignment, Outcome>, coding_kernel<4, Alignment, Outcome>};
   // A pass has at least one row. NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn)
@@ -92,7 +92,7 @@ Status launch_task(const LaunchSite& site, const CodingTask& task) {
 }
 
 Status preload_coding() {
-  for (size_t rows = 1; rows <= Pass::kMostRows; ++rows) {
+  for (size_t rows = 1; rows <= Pass::kMaxRows; ++rows) {
     for (const bool writes : {true, false}) {
       SHEAF_TRY(preload(kernel_for<kernel::Aligned>(rows, writes)));
       SHEAF_TRY(preload(kernel_for<kernel::Shifted>(rows, writes)));

@@ -14,7 +14,7 @@ namespace galois = kernel::galois;
 using kernel::kPackBytes;
 using kernel::Pack;
 
-constexpr size_t kMostInputs = SHEAF_MAX_SHARDS - 1;
+constexpr size_t kMaxInputs = SHEAF_MAX_SHARDS - 1;
 
 struct CodingPass {
   SHEAF_INLINE uint32_t inputs() const { return n_inputs; }
@@ -37,10 +37,10 @@ struct CodingPass {
   sheaf_verdict_t* verdicts;
   uint32_t n_inputs;
   Effect effect;
-  uint8_t output_shards[Pass::kMostRows];
-  uint8_t* outputs[Pass::kMostRows];
-  kernel::ListedByValue<kMostInputs> sources;
-  uint8_t coefficients[kMostInputs][Pass::kMostRows];
+  uint8_t output_shards[Pass::kMaxRows];
+  uint8_t* outputs[Pass::kMaxRows];
+  kernel::ListedByValue<kMaxInputs> sources;
+  uint8_t coefficients[kMaxInputs][Pass::kMaxRows];
 };
 
 // One input's tables, arranged for 128-bit loads.
@@ -54,12 +54,12 @@ struct alignas(16) InputTables {
     return {{words.at[0], words.at[1]}, {words.at[2], words.at[3]}, high[row]};
   }
 
-  Pack first[Pass::kMostRows];
-  uint32_t high[Pass::kMostRows];
+  Pack first[Pass::kMaxRows];
+  uint32_t high[Pass::kMaxRows];
 };
 
 SHEAF_DEVICE InputTables* block_tables() {
-  return kernel::vendor::block_shared<kernel::Array<InputTables, kMostInputs>>().at;
+  return kernel::vendor::block_shared<kernel::Array<InputTables, kMaxInputs>>().at;
 }
 
 // ---- Access: the alignment tags of reductions, and one more for the bytes at the edges ----
@@ -201,7 +201,7 @@ SHEAF_DEVICE void code_column(const CodingPass& pass, size_t stripe, size_t offs
     SHEAF_UNROLL
     for (uint32_t slot = 0; slot < kAhead; ++slot) {
       const uint32_t j = first + slot;
-      inputs[slot] = kernel::vendor::pinned(source(pass.sources, j < kMostInputs ? j : 0));
+      inputs[slot] = kernel::vendor::pinned(source(pass.sources, j < kMaxInputs ? j : 0));
     }
     SHEAF_UNROLL
     for (uint32_t slot = 0; slot < kAhead; ++slot) {

@@ -11,7 +11,7 @@ Status probe(int device, const custom::Operator& op) {
   MappedBlock answer;
   PooledStream stream;
   SHEAF_TRY(answer.take(sizeof(uint64_t)));
-  SHEAF_TRY(take_stream(device, StreamUse::kTasks, &stream));
+  SHEAF_TRY(claim_stream(device, StreamUse::kTasks, &stream));
   auto* is_defined = static_cast<uint64_t*>(answer.get());
   const int error = op.kernels[vendor::kBackend].launch_probe(is_defined, stream.get());
   SHEAF_TRY(check(static_cast<Error>(error), "launch"));
@@ -41,7 +41,7 @@ Status prepare_custom(int device, const custom::Operator& op) {
 Status launch_custom(const LaunchSite& site, const ReduceTask& task) {
   const custom::Operator& op = host_services().custom_operator(task.fold.reduction);
   const EitherLayout sources(task);
-  kernel::CustomLaunch launch{task.fold, sources.get(), is_aligned_alike(task), site.most_blocks(),
+  kernel::CustomLaunch launch{task.fold, sources.get(), is_aligned_alike(task), site.max_blocks(),
                               site.stream};
   const auto go = [&] {
     return site.count(static_cast<Error>(op.kernels[vendor::kBackend].launch(launch)));

@@ -46,7 +46,7 @@ SHEAF_KERNEL(kThreads, 2)
 void merged_kernel(const MergedTasks tasks) {
   const size_t start = tasks.record_of_block[vendor::block_index()];
   const size_t rest = MergedTasks::kWords - start;
-  run_record(rest < Record::kMostWords ? rest : Record::kMostWords,
+  run_record(rest < Record::kMaxWords ? rest : Record::kMaxWords,
              [&](size_t i) { return tasks.words[start + i]; });
 }
 
@@ -105,7 +105,7 @@ void persistent_kernel(const PersistentLaunch launch) {
     // The block reads the whole slot: to read its length first would cost another trip across the
     // bus.
     const auto* words = reinterpret_cast<const uint64_t*>(&ring.slots[cursor.slot]);
-    run_record(Record::kMostWords, [&](size_t i) { return vendor::load_relaxed(words + i); });
+    run_record(Record::kMaxWords, [&](size_t i) { return vendor::load_relaxed(words + i); });
     vendor::block_barrier();
     if (leads) {
       SHEAF_TRACED(cursor.timer.stop(launch.times_records, &ring.ticks[cursor.slot]));

@@ -46,14 +46,14 @@ struct Ring {
 // A block runs what had been posted at its launch, whatever else happens. It then takes more until
 // its epoch has passed, it has been idle for long, or it is old.
 struct PersistentLaunch {
-  static constexpr unsigned kMostBlocks = 64;
+  static constexpr unsigned kMaxBlocks = 64;
 
   Ring* rings;
   uint64_t idle_ticks;
   uint64_t lifetime_ticks;
   uint32_t epoch;
   SHEAF_TRACED(bool times_records;)
-  uint32_t posted[kMostBlocks];  // the count posted to each ring at the time of the launch
+  uint32_t posted[kMaxBlocks];  // the count posted to each ring at the time of the launch
 };
 
 Status launch_persistent(const LaunchSite& site, unsigned blocks, const PersistentLaunch& launch);

@@ -16,9 +16,11 @@ Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite
   return SHEAF_OK;
 }
 
-Status check_recordable(NativeStream stream, const Task& any) {
-  if (any.kind != Task::Kind::kReduce) return SHEAF_OK;  // its list always goes by value
-  const auto& task = static_cast<const ReduceTask&>(any);
+namespace {
+
+Status check_list(NativeStream, const SumTask&) { return SHEAF_OK; }  // it always goes by value
+Status check_list(NativeStream, const CodingTask&) { return SHEAF_OK; }
+Status check_list(NativeStream stream, const ReduceTask& task) {
   const size_t most =
       custom::is_custom(task.fold) ? kernel::kCustomSourcesByValue : kSourcesByValue;
   if (task.list_size <= most) return SHEAF_OK;
@@ -30,7 +32,13 @@ Status check_recordable(NativeStream stream, const Task& any) {
               task.fold.n_sources, most);
 }
 
-Status launch_task(const LaunchSite& site, const Task& task) {
+}  // namespace
+
+Status check_recordable(NativeStream stream, const Task& task) {
+  return with_kind(task, [&](const auto& own) { return check_list(stream, own); });
+}
+
+Status launch_any(const LaunchSite& site, const Task& task) {
   return with_kind(task, [&](const auto& own) { return launch_task(site, own); });
 }
 

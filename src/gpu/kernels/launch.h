@@ -31,7 +31,7 @@ struct LaunchSite {
     return SHEAF_OK;
   }
 
-  unsigned most_blocks() const { return multiprocessors * kernel::ReduceShape::kGridBlocks; }
+  unsigned max_blocks() const { return multiprocessors * kernel::ReduceShape::kGridBlocks; }
 
   NativeStream stream;
   unsigned multiprocessors;
@@ -41,15 +41,15 @@ struct LaunchSite {
 Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite* site);
 
 // Gives SHEAF_ERR_UNSUPPORTED if the stream is under capture, and a graph cannot record the task.
-Status check_recordable(NativeStream stream, const Task& any);
+Status check_recordable(NativeStream stream, const Task& task);
 
 // The task is recordable.
-Status launch_task(const LaunchSite& site, const Task& task);
+Status launch_any(const LaunchSite& site, const Task& task);
 Status launch_task(const LaunchSite& site, const ReduceTask& task);
 
 // Whether every source starts as far into a pack as the destination does.
 inline bool is_aligned_alike(const ReduceTask& task) {
-  return all_ranges(task, [&](const Range& range) {
+  return all_of_ranges(task, [&](const Range& range) {
     return ((range.start ^ address(task.fold.dst)) | range.stride) % kernel::kPackBytes == 0;
   });
 }

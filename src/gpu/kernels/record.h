@@ -8,16 +8,20 @@ namespace sheaf::gpu {
 
 // The task, stored as in a queue, behind one word that says which blocks share it.
 struct Record {
-  static constexpr size_t kLeastWords = 1 + sizeof(ReduceTask) / sizeof(uint64_t);
-  static constexpr size_t kMostWords = kLeastWords + kInlinePointers;
+  static constexpr size_t kMinWords = 1 + sizeof(ReduceTask) / sizeof(uint64_t);
+  static constexpr size_t kMaxWords = kMinWords + kInlinePointers;
 
   // The task as a reduction that those kernels can run, or nullptr.
   static const ReduceTask* suitable(const Task& task) {
-    const bool suits = task.kind == Task::Kind::kReduce && custom::operator_of(task) == 0;
-    const auto* reduction = suits ? static_cast<const ReduceTask*>(&task) : nullptr;
-    return suits && reduction->fold.n_sources <= kInlinePointers ? reduction : nullptr;
+    return with_kind(task, [](const auto& own) { return if_suitable(own); });
   }
-  static size_t words_for(const ReduceTask& task) { return kLeastWords + task.list_size; }
+  static const ReduceTask* if_suitable(const ReduceTask& task) {
+    return !custom::is_custom(task.fold) && task.fold.n_sources <= kInlinePointers ? &task
+                                                                                   : nullptr;
+  }
+  static const ReduceTask* if_suitable(const SumTask&) { return nullptr; }
+  static const ReduceTask* if_suitable(const CodingTask&) { return nullptr; }
+  static size_t words_for(const ReduceTask& task) { return kMinWords + task.list_size; }
   static size_t blocks_for(const ReduceTask& task) {
     return (task.fold.bytes + kernel::kDispatchBlockBytes - 1) / kernel::kDispatchBlockBytes;
   }
@@ -42,6 +46,6 @@ struct Record {
   ReduceTask task;
   const void* list[kInlinePointers];
 };
-static_assert(sizeof(Record) == Record::kMostWords * sizeof(uint64_t));
+static_assert(sizeof(Record) == Record::kMaxWords * sizeof(uint64_t));
 
 }  // namespace sheaf::gpu

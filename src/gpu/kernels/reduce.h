@@ -29,8 +29,8 @@ Status launch_as(const LaunchSite& site, const Fold& fold, const Sources& source
                 "--with-sources-by-value is too large for a kernel's 4 KB of parameters");
   const auto& entry = find_kernel<Alignment, Sources>(fold.reduction, kernel::Reductions{});
   const Parameters<Sources> task{fold, entry.split(fold, Alignment::kMargin), sources};
-  return site.launch(entry.kernel, kernel::blocks_for(task.split, site.most_blocks()),
-                     kBlockThreads, task);
+  return site.launch(entry.kernel, kernel::blocks_for(task.split, site.max_blocks()), kBlockThreads,
+                     task);
 }
 
 // Tests alignment once, and turns it into a tag.

@@ -21,7 +21,7 @@ struct LeftToRight {
 // each bit of their count.
 struct Tree {
   static constexpr uint32_t kLevels = 7;
-  static_assert(FusedSum::kMostBuffers <= 2 << kLevels);
+  static_assert(FusedSum::kMaxBuffers <= 2 << kLevels);
 
   SHEAF_DEVICE void settle(Values& totals, uint32_t j, bool is_last) {
     if (j % 2 == 0 && !is_last) return;
@@ -159,7 +159,7 @@ template <class Alignment, class Widest, class... Others>
 SHEAF_DEVICE void store_totals(List<Widest, Others...>, const SumLaunch& launch, const Tile& tile,
                                const Values& totals) {
   const RunMaxima maxima = largest_of_runs(totals);
-  if (launch.sum.non_finite != nullptr && largest_of_thread(maxima) >= launch.sum.least_overflow)
+  if (launch.sum.non_finite != nullptr && largest_of_thread(maxima) >= launch.sum.min_overflow)
     vendor::poke(launch.sum.non_finite, 1);
   const uint32_t largest = launch.has_scaled_destination ? largest_of_block(maxima) : 0;
   uint32_t id = 0;

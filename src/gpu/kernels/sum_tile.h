@@ -59,7 +59,7 @@ struct SumLaunch {
   uint32_t destination_formats : 31;  // a bit for each
   uint32_t has_scaled_destination : 1;
   FusedSum sum;
-  SumBuffer buffers[FusedSum::kMostBuffers + kMaxTilesAtOnce - 1];
+  SumBuffer buffers[FusedSum::kMaxBuffers + kMaxTilesAtOnce - 1];
 };
 
 // The same for all threads of a block, so that no branch on it parts the lanes of a warp.

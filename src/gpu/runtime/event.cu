@@ -34,7 +34,7 @@ class GpuEvent final : public Event {
     });
   }
 
-  bool is_perishable() const override { return vendor::capture_spoils_events(); }
+  bool is_temporary() const override { return vendor::capture_spoils_events(); }
 
   void* native() const override { return event_.get(); }
 
@@ -42,7 +42,7 @@ class GpuEvent final : public Event {
   // If the stream has been destroyed, this is as safe as the query, which looks at it too.
   bool is_spoiled() const {
     NativeStream stream = stream_.load(std::memory_order_relaxed);
-    if (!is_perishable() || stream == nullptr) return false;
+    if (!is_temporary() || stream == nullptr) return false;
     auto capture = SHEAF_GPU(StreamCaptureStatusNone);
     if (SHEAF_GPU(StreamIsCapturing)(stream, &capture) != SHEAF_GPU(Success)) forget_error();
     return capture != SHEAF_GPU(StreamCaptureStatusNone);

@@ -19,7 +19,7 @@ namespace {
 std::mutex spares_mutex;
 MappedBlock::Node* spares = nullptr;
 
-MappedBlock::Node* take_spare(size_t bytes) {
+MappedBlock::Node* claim_spare(size_t bytes) {
   const std::lock_guard<std::mutex> lock(spares_mutex);
   for (MappedBlock::Node** link = &spares; *link != nullptr; link = &(*link)->next) {
     if ((*link)->bytes == bytes) return std::exchange(*link, (*link)->next);
@@ -30,7 +30,7 @@ MappedBlock::Node* take_spare(size_t bytes) {
 }  // namespace
 
 Status MappedBlock::take(size_t bytes) {
-  node_ = take_spare(bytes);
+  node_ = claim_spare(bytes);
   if (node_ != nullptr) return SHEAF_OK;
   auto node = std::make_unique<Node>(Node{nullptr, bytes, nullptr});
   SHEAF_TRY(check(vendor::allocate_mapped(&node->memory, bytes), "allocation of mapped memory"));

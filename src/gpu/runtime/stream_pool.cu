@@ -26,7 +26,7 @@ Pool& pool() {
   return *instance;
 }
 
-NativeStream take_spare(int device, StreamUse use) {
+NativeStream claim_spare(int device, StreamUse use) {
   const std::lock_guard<std::mutex> lock(pool().mutex);
   for (Entry& entry : pool().entries) {
     if (entry.is_taken || entry.device != device || entry.use != use) continue;
@@ -45,8 +45,8 @@ void ReturnStream::operator()(NativeStream stream) const {
   }
 }
 
-Status take_stream(int device, StreamUse use, PooledStream* stream) {
-  stream->reset(take_spare(device, use));
+Status claim_stream(int device, StreamUse use, PooledStream* stream) {
+  stream->reset(claim_spare(device, use));
   if (*stream != nullptr) return SHEAF_OK;
 
   std::list<Entry> created = {{device, use, nullptr, true}};
@@ -64,8 +64,8 @@ Status take_stream(int device, StreamUse use, PooledStream* stream) {
 Status reserve_streams(int device) {
   PooledStream streams[2][2];
   for (auto& of_executor : streams) {
-    SHEAF_TRY(take_stream(device, StreamUse::kTasks, &of_executor[0]));
-    SHEAF_TRY(take_stream(device, StreamUse::kMemoryCalls, &of_executor[1]));
+    SHEAF_TRY(claim_stream(device, StreamUse::kTasks, &of_executor[0]));
+    SHEAF_TRY(claim_stream(device, StreamUse::kMemoryCalls, &of_executor[1]));
   }
   return SHEAF_OK;
 }

@@ -17,7 +17,7 @@ struct ReturnStream {
 using PooledStream = std::unique_ptr<std::remove_pointer_t<NativeStream>, ReturnStream>;
 
 // For both calls, the caller has made the device current.
-Status take_stream(int device, StreamUse use, PooledStream* stream);
+Status claim_stream(int device, StreamUse use, PooledStream* stream);
 // Makes the streams of a device's first two executors.
 Status reserve_streams(int device);
 

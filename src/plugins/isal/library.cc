@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "config.h"
 #include "plugins/isal/loader.h"
 
 namespace sheaf::isal {
@@ -28,7 +29,7 @@ bool load_sheaf() {
   if (tries_left == 0) return false;
   --tries_left;
   // In a namespace apart, so that the program can still load a C++ library of its own choice.
-  void* library = dlmopen(LM_ID_NEWLM, "libsheaf.so.0", RTLD_NOW);
+  void* library = dlmopen(LM_ID_NEWLM, SHEAF_SONAME, RTLD_NOW);
   const auto call = library != nullptr
                         ? find_symbol<decltype(sheaf_multiply)>(library, "sheaf_multiply")
                         : nullptr;

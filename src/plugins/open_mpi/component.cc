@@ -58,7 +58,7 @@ int takes_part(bool, bool) {
 
 // Every other module is in place by now, and ours is about to be.
 int enable(Module* module, Operator* op) {
-  return unless_it_throws([&] { take_pairs(*host, *op, static_cast<OwnModule*>(module)); });
+  return unless_it_throws([&] { install_pairs(*host, *op, static_cast<OwnModule*>(module)); });
 }
 
 Module* offer_module(Operator* op, int* priority) {

@@ -52,8 +52,8 @@ template <sheaf_dtype_t kType>
 
 template <sheaf_dtype_t kType>
 void integers(const void* in, void* inout, int* count, Datatype** type, Module* module) {
-  constexpr int kMost = kType == SHEAF_INT8 || kType == SHEAF_UINT8 ? kFewBytes : kFew;
-  if (*count <= kMost) return on_stock<kType>(in, inout, count, type, module);
+  constexpr int kMax = kType == SHEAF_INT8 || kType == SHEAF_UINT8 ? kFewBytes : kFew;
+  if (*count <= kMax) return on_stock<kType>(in, inout, count, type, module);
   on_sheaf<kType>(in, inout, count, type, module);
 }
 
@@ -146,7 +146,7 @@ Handler counted_in(size_t slot, std::index_sequence<kSlots...>) {
 plugins::Tally tally{kRoute, "Open MPI"};
 
 Handler counting_handler(size_t slot) {
-  return counted_in(slot, std::make_index_sequence<kMostSlots>{});
+  return counted_in(slot, std::make_index_sequence<kMaxSlots>{});
 }
 
 Handler handler_for(sheaf_dtype_t dtype, sheaf_op_t op) {

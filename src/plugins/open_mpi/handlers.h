@@ -20,7 +20,7 @@ struct OwnModule : Module {
   // MPI_OFFSET, which is signed, though Open MPI gives it the slot of uint64_t.
   const Datatype* offset;
   // By slot, for the pairs that stay with Open MPI and are only counted.
-  Handler left[kMostSlots];
+  Handler left[kMaxSlots];
 };
 
 // It takes an OwnModule, and counts its tasks if the tally is kept. Null leaves the pair to Open

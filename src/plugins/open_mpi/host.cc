@@ -48,7 +48,7 @@ Host::Host()
     throw std::runtime_error("this is a debug build of Open MPI, whose layout Sheaf does not know");
   }
   const size_t operator_bytes = offsetof(Operator, handlers) + 4 * slots_ * sizeof(Handler);
-  if (slots_ > kMostSlots || require<Class>("ompi_op_t_class")->instance_bytes != operator_bytes) {
+  if (slots_ > kMaxSlots || require<Class>("ompi_op_t_class")->instance_bytes != operator_bytes) {
     throw std::runtime_error("this build of Open MPI has a layout that Sheaf does not know");
   }
 }

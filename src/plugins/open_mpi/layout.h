@@ -25,7 +25,7 @@ struct Object {
 };
 
 // A slot is an index into a table of handlers, and stands for one C or Fortran type.
-constexpr size_t kMostSlots = 64;
+constexpr size_t kMaxSlots = 64;
 
 // A module serves one operator. Its handlers of two buffers are followed by as many of three, and a
 // null one leaves the slot as it was.
@@ -33,7 +33,7 @@ struct Module {
   Object object;
   int (*enable)(Module*, Operator*);
   Operator* op;
-  Handler handlers[2 * kMostSlots];
+  Handler handlers[2 * kMaxSlots];
 };
 
 // It goes on with a module for each handler, and then both again for three buffers.
@@ -43,7 +43,7 @@ struct Operator {
   int32_t kind;
   uint32_t flags;
   int32_t row;  // of the table of scalar handlers
-  Handler handlers[kMostSlots];
+  Handler handlers[kMaxSlots];
 };
 
 // Open MPI's own datatype follows this base, whose length varies, and starts with an int of id.

@@ -58,7 +58,7 @@ void consider(const Host& host, const Operator& op, const char* datatype, sheaf_
 
 }  // namespace
 
-void take_pairs(const Host& host, const Operator& op, OwnModule* module) {
+void install_pairs(const Host& host, const Operator& op, OwnModule* module) {
   const Family families[] = {
       {{SHEAF_INT8, SHEAF_INT16, SHEAF_INT32, SHEAF_INT64},
        {"int8_t", "int16_t", "int32_t", "int64_t", "long", "integer", "integer1", "integer2",

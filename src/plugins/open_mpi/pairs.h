@@ -7,6 +7,6 @@
 namespace sheaf::open_mpi {
 
 // Fills in the module's handlers. `op` has those that Open MPI would use without Sheaf.
-void take_pairs(const Host& host, const Operator& op, OwnModule* module);
+void install_pairs(const Host& host, const Operator& op, OwnModule* module);
 
 }  // namespace sheaf::open_mpi

@@ -72,7 +72,7 @@ Status describe(Attributes* attributes) {
     attributes->thread_mode = Attributes::kManyThreads;
   }
   if ((attributes->mask & Attributes::kWantsMostBuffers) != 0) {
-    attributes->most_buffers = kMostInlineSources;
+    attributes->max_buffers = kMaxInlineSources;
   }
   return kOk;
 }

@@ -26,13 +26,13 @@ using Operator = int;
 
 // ---- Tasks. Reductions count elements; strides and copies count bytes. ----
 
-constexpr size_t kMostInlineSources = 9;
-constexpr size_t kMostBuffers = 7;
+constexpr size_t kMaxInlineSources = 9;
+constexpr size_t kMaxBuffers = 7;
 
 struct Reduce {
   void* dst;
   union {
-    const void* sources[kMostInlineSources];
+    const void* sources[kMaxInlineSources];
     const void* const* long_list;
   };
   size_t count;
@@ -55,10 +55,10 @@ struct ReduceStrided {
 };
 
 struct ReducePairs {
-  void* dst[kMostBuffers];
-  const void* left[kMostBuffers];
-  const void* right[kMostBuffers];
-  size_t counts[kMostBuffers];
+  void* dst[kMaxBuffers];
+  const void* left[kMaxBuffers];
+  const void* right[kMaxBuffers];
+  size_t counts[kMaxBuffers];
   Type type;
   Operator op;
   uint16_t n_pairs;
@@ -71,9 +71,9 @@ struct Copy {
 };
 
 struct CopyMany {
-  const void* src[kMostBuffers];
-  void* dst[kMostBuffers];
-  size_t bytes[kMostBuffers];
+  const void* src[kMaxBuffers];
+  void* dst[kMaxBuffers];
+  size_t bytes[kMaxBuffers];
   size_t n_copies;
 };
 
@@ -147,7 +147,7 @@ struct Attributes {
 
   uint64_t mask;
   int thread_mode;
-  int most_buffers;
+  int max_buffers;
 };
 
 struct Calls {

@@ -11,17 +11,17 @@ bool is_well_formed(const TaskArguments& task) {
     case kReduce:
       return has_all_sources(task);
     case kReducePairs:
-      return task.pairs.n_pairs <= kMostBuffers;
+      return task.pairs.n_pairs <= kMaxBuffers;
     case kCopyMany:
-      return task.copies.n_copies <= kMostBuffers;
+      return task.copies.n_copies <= kMaxBuffers;
     default:
       return task.kind == kReduceStrided || task.kind == kCopy;
   }
 }
 
 sheaf_status_t post_pairs(sheaf_executor_t* ex, const ReducePairs& task) {
-  const void* sources[kMostBuffers][2];
-  sheaf_reduce_item_t items[kMostBuffers];
+  const void* sources[kMaxBuffers][2];
+  sheaf_reduce_item_t items[kMaxBuffers];
   for (size_t i = 0; i < task.n_pairs; ++i) {
     sources[i][0] = task.left[i];
     sources[i][1] = task.right[i];
@@ -31,7 +31,7 @@ sheaf_status_t post_pairs(sheaf_executor_t* ex, const ReducePairs& task) {
 }
 
 sheaf_status_t post_copies(sheaf_executor_t* ex, const CopyMany& task) {
-  sheaf_copy_item_t items[kMostBuffers];
+  sheaf_copy_item_t items[kMaxBuffers];
   for (size_t i = 0; i < task.n_copies; ++i) items[i] = {task.dst[i], task.src[i], task.bytes[i]};
   return sheaf_copy_batch(ex, items, task.n_copies);
 }

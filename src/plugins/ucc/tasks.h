@@ -36,7 +36,7 @@ inline double alpha_of(const TaskArguments& task, const double& alpha) {
 
 // These two are for a task of the kind kReduce.
 inline bool has_all_sources(const TaskArguments& task) {
-  return (task.flags & kHasLongList) != 0 || task.reduce.n_sources <= kMostInlineSources;
+  return (task.flags & kHasLongList) != 0 || task.reduce.n_sources <= kMaxInlineSources;
 }
 inline const void* const* sources_of(const TaskArguments& task) {
   return (task.flags & kHasLongList) != 0 ? task.reduce.long_list : task.reduce.sources;

@@ -97,9 +97,9 @@ struct Options {
 
   void check_words() {
     if (words.empty()) misused("there is no command");
+    if (words[0] != "protect" && words[0] != "restore" && words[0] != "verify")
+      misused("the command is " + quote(words[0]) + "; the choices are protect, restore, verify");
     command = words[0];
-    if (command != "protect" && command != "restore" && command != "verify")
-      misused("the command is " + quote(command) + "; the choices are protect, restore, verify");
     if (std::count(words.begin(), words.end(), "") != 0) misused("a pattern is empty");
     if (!request.naming.is_set) {
       if (words.size() != 2) misused(command + " takes one path, or --name and any patterns");
@@ -135,7 +135,7 @@ Result perform(const Comm& world, Options& options, Report* report) {
 int run(Options& options) {
   const Comm world(MPI_COMM_WORLD);
   Report report(world, options.is_json);
-  report.set("command", options.outcome.is_good() ? options.command : "");
+  report.set("command", options.command);
   Result result = kBadUsage;
   try {
     world.agree(options.outcome);

@@ -41,7 +41,7 @@ void Device::run(const Case& test, uint8_t* output) {
   must(sheaf_mem_copy(ex_.get(), output, device_output, test.output_bytes));
 }
 
-double Device::least_seconds(int turns, const std::function<sheaf_status_t()>& post) const {
+double Device::min_seconds(int turns, const std::function<sheaf_status_t()>& post) const {
   std::chrono::duration<double> least = std::chrono::hours(1);
   for (int turn = 0; turn < turns; ++turn) {
     const auto start = std::chrono::steady_clock::now();
@@ -54,7 +54,7 @@ double Device::least_seconds(int turns, const std::function<sheaf_status_t()>& p
 
 // All three move the same bytes over the same block, which is as large as time and memory allow.
 std::string Device::measure_bandwidth() {
-  constexpr size_t kMostBytes = 42 << 24;
+  constexpr size_t kMaxBytes = 42 << 24;
   constexpr double kLongEnough = 0.02;
   const Bytes pattern(42 << 15, 0x3F);
   sheaf_code_t* code = nullptr;
@@ -76,7 +76,7 @@ std::string Device::measure_bandwidth() {
     const sheaf_stripes_t stripe{block, buffer.bytes / 14, buffer.bytes / 14, 1, 0};
     return sheaf_encode_strided(ex, code, &stripe);
   };
-  for (size_t bytes = pattern.size(); bytes <= kMostBytes; bytes *= 2) {
+  for (size_t bytes = pattern.size(); bytes <= kMaxBytes; bytes *= 2) {
     try {
       block = reserve(&buffer, bytes);
     } catch (const std::runtime_error&) {
@@ -86,12 +86,12 @@ std::string Device::measure_bandwidth() {
     must(sheaf_mem_copy(ex, block, pattern.data(), pattern.size()));
     for (size_t filled = pattern.size(); filled < bytes; filled *= 2)
       must(sheaf_mem_copy(ex, block + filled, block, filled));
-    if (least_seconds(2, sum) > kLongEnough) break;
+    if (min_seconds(2, sum) > kLongEnough) break;
   }
 
-  const double copying = least_seconds(5, copy);
-  const double summing = least_seconds(5, sum);
-  const double encoding = least_seconds(5, encode);
+  const double copying = min_seconds(5, copy);
+  const double summing = min_seconds(5, sum);
+  const double encoding = min_seconds(5, encode);
   const double gigabytes = static_cast<double>(buffer.bytes) / 1e9;
   char text[200];
   std::snprintf(text, sizeof text,

@@ -27,7 +27,7 @@ class Device {
   };
 
   uint8_t* reserve(Buffer* buffer, size_t bytes);
-  double least_seconds(int turns, const std::function<sheaf_status_t()>& post) const;
+  double min_seconds(int turns, const std::function<sheaf_status_t()>& post) const;
 
   std::shared_ptr<sheaf_executor_t> ex_;
   Buffer input_;

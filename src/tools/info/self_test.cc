@@ -22,7 +22,7 @@ using std::chrono::seconds;
 constexpr seconds kStepLimit{15};
 // A driver may have to compile the kernels for a GPU that is newer than the build.
 constexpr seconds kLoadLimit{180};
-constexpr size_t kMostFailuresShown = 5;  // in each mode
+constexpr size_t kMaxFailuresShown = 5;  // in each mode
 
 // Each child has one thread when it calls these. NOLINTBEGIN(concurrency-mt-unsafe)
 void choose_cpu(const char* isa, const char* streaming, const char* gfni) {
@@ -118,7 +118,7 @@ class SelfTest {
       wanted += test.output_bytes;
       if (at == test.output_bytes) {
         ++shared_->passed;
-      } else if (++wrong <= kMostFailuresShown) {
+      } else if (++wrong <= kMaxFailuresShown) {
         fail(where, test.name + ": the output differs at byte " + std::to_string(at));
       } else {
         ++shared_->failed;

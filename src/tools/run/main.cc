@@ -1,11 +1,13 @@
 // sheaf_run: becomes a command, with Sheaf's components in the Open MPI and the UCC that it loads,
 // or with Sheaf in the place of its ISA-L.
+#include <getopt.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <stdexcept>
 
+#include "config.h"
 #include "find_ucc.h"
 #include "mpich.h"
 #include "open_mpi.h"
@@ -36,8 +38,8 @@ constexpr char kHelp[] =
     "run, and 127 if it is not found.\n";
 
 struct Options {
-  Path prefix;
-  bool wants_help = false;
+  const char* answer = nullptr;  // to --help or --version
+  Path prefix{};
   bool wants_ucc = false;
   bool wants_isal = false;
   bool wants_report = false;
@@ -58,34 +60,31 @@ void request_gpu(const std::string& vendor) {
   if (is("cuda")) set_default("CUDA_MODULE_LOADING", "EAGER");
 }
 
-Options read_options(char** arguments) {
+Options parse_options(int argc, char** argv) {
+  static constexpr option kOptions[] = {
+      {"report", no_argument, nullptr, 'r'},    {"isal", no_argument, nullptr, 'i'},
+      {"use-ucc", no_argument, nullptr, 'U'},   {"ucc", required_argument, nullptr, 'u'},
+      {"gpu", required_argument, nullptr, 'g'}, {"help", no_argument, nullptr, 'h'},
+      {"version", no_argument, nullptr, 'v'},   {}};
   Options options;
-  while (*arguments != nullptr && **arguments == '-') {
-    const std::string word = *arguments++;
-    const std::string name = word.substr(0, word.find('='));
-    const auto value = [&] {
-      std::string given = name != word ? word.substr(name.size() + 1) : "";
-      if (name == word && *arguments != nullptr) given = *arguments++;
-      if (given.empty() || given == "--") misused(name + " needs a value");
-      return given;
-    };
-    if (word == "--") break;
-    if (word == "--help" || word == "-h") return {{}, true};
-    if (word == "--report" || word == "--isal") {
-      (word == "--isal" ? options.wants_isal : options.wants_report) = true;
-      continue;
-    }
-    options.wants_ucc = true;
-    if (name == "--ucc") {
-      options.prefix = value();
-    } else if (name == "--gpu") {
-      request_gpu(value());
-    } else if (word != "--use-ucc") {
-      misused("unknown option '" + word + "'");
-    }
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
+  for (int letter = 0, index = 0;
+       (letter = getopt_long(argc, argv, "+:h", kOptions, &index)) != -1;) {
+    const std::string value = optarg != nullptr ? optarg : "none";
+    if (letter == 'h') return {kHelp};
+    if (letter == 'v') return {"sheaf_run " PACKAGE_VERSION "\n"};
+    if (letter == '?') misused(std::string("unknown option '") + argv[optind - 1] + "'");
+    if (letter == ':') misused(std::string(argv[optind - 1]) + " needs a value");
+    if (value.empty() || value == "--")
+      misused(std::string("--") + kOptions[index].name + " needs a value");
+    if (letter == 'u') options.prefix = value;
+    if (letter == 'g') request_gpu(value);
+    (letter == 'r'   ? options.wants_report
+     : letter == 'i' ? options.wants_isal
+                     : options.wants_ucc) = true;
   }
-  if (*arguments == nullptr) misused("there is no command to run");
-  options.command = arguments;
+  if (optind >= argc) misused("there is no command to run");
+  options.command = argv + optind;
   return options;
 }
 
@@ -141,7 +140,7 @@ void serve_mpi(const Options& options, const Path& program, const Libraries& lin
   }
 }
 
-void prepare(const Options& options, const Path& program) {
+void set_up_routes(const Options& options, const Path& program) {
   const Libraries linked = libraries_of(program);
   if (options.wants_isal) preload_isal(linked);
   if (!options.wants_isal || options.wants_ucc) serve_mpi(options, program, linked);
@@ -150,11 +149,11 @@ void prepare(const Options& options, const Path& program) {
   start_watcher();
 }
 
-int run(char** arguments) {
-  const Options options = read_options(arguments);
-  if (options.wants_help) return std::fputs(kHelp, stdout) < 0 ? kOwnFailure : 0;
+int run(int argc, char** argv) {
+  const Options options = parse_options(argc, argv);
+  if (options.answer != nullptr) return std::fputs(options.answer, stdout) < 0 ? kOwnFailure : 0;
   const Path program = find_program(options.command[0]);
-  if (!program.empty()) prepare(options, program);
+  if (!program.empty()) set_up_routes(options, program);
   execvp(options.command[0], options.command);
   const int error = errno;
   std::fprintf(stderr, "sheaf_run: cannot run '%s': %s\n", options.command[0],
@@ -167,7 +166,7 @@ int run(char** arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return sheaf::run::run(argv + (argc > 0 ? 1 : 0));
+    return sheaf::run::run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "sheaf_run: %s\n", error.what());
     return sheaf::run::kOwnFailure;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "config.h"
 #include "own_files.h"
 
 namespace sheaf::run {
@@ -24,7 +25,7 @@ void mirror(const Path& folder, const Path& into, const char* except, Links* lin
 
 void add_sheaf(Links* links) {
   const OwnFolders own = own_folders();
-  links->emplace("lib/libsheaf.so.0", own.library / "libsheaf.so.0");
+  links->emplace("lib/" SHEAF_SONAME, own.library / SHEAF_SONAME);
   links->emplace(Path("lib") / kRestoreLibrary, own.ucc / kRestoreLibrary);
   for (const char* name : {"cpu", "cuda", "rocm"}) {
     const std::string file = std::string("libucc_ec_sheaf_") + name + ".so";
