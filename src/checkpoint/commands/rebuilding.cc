@@ -43,10 +43,10 @@ Rebuilding::Rebuilding(const Job& job, Examined& state)
     }
   });
   receive_manifests();
-  prepare();
+  stage_outputs();
   survey_.fetch(data_stream(), parity_stream());
   rebuild_manifests();
-  prepare();
+  stage_outputs();
   if (!state.is(kParityNotInPlace)) parity.reset();
 
   WhileWritable while_writable(parity_stream(), &of_parity);
@@ -188,9 +188,10 @@ void Rebuilding::create_outputs() {
   });
 }
 
-// A rank gets ready once it knows its manifest. For lost data, that is after the moves.
-void Rebuilding::prepare() {
-  const bool is_due = manifest && !std::exchange(is_prepared_, true);
+// A rank plans and creates its outputs once it knows its manifest. For lost data, that is after the
+// moves.
+void Rebuilding::stage_outputs() {
+  const bool is_due = manifest && !std::exchange(is_staged_, true);
   if (!job_.comm.any(is_due || state_.is(SHEAF_MPI_PARITY_MOVED))) return;
   job_.comm.together([&] {
     if (is_due) make_plan();
@@ -200,7 +201,7 @@ void Rebuilding::prepare() {
   job_.machine.in_turn([&] {
     if (!is_due || !plan.has_work()) return;
     outcome.attempt([&] {
-      for_data([&] { plan.is_exposed = prepare_ways(plan.home, plan.wanted, &narrowings); });
+      for_data([&] { plan.is_exposed = make_ways(plan.home, plan.wanted, &narrowings); });
     });
   });
   job_.comm.agree(outcome);

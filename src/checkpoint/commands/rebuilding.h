@@ -25,7 +25,7 @@ class Rebuilding {
   void receive_manifests();
   void rebuild_manifests();
   void parse_manifest(std::string encoded);
-  void prepare();
+  void stage_outputs();
   void make_plan();
   void create_outputs();
   void require_places_to_suit() const;
@@ -40,7 +40,7 @@ class Rebuilding {
   const Job& job_;
   Examined& state_;
   const Survey& survey_;
-  bool is_prepared_ = false;
+  bool is_staged_ = false;
   Stream nowhere_;
 };
 

@@ -44,7 +44,10 @@ uint32_t for_any_group(uint32_t mode) {
 
 bool Access::read(const Descriptor& file) {
   struct stat status {};
-  if (fstat(file.get(), &status) != 0) return false;
+  return fstat(file.get(), &status) == 0 && read(file, status);
+}
+
+bool Access::read(const Descriptor& file, const struct stat& status) {
   mode = status.st_mode & 07777;
   group = status.st_gid;
   return read_acl(file, kAcl, &acl) &&

@@ -13,6 +13,7 @@ struct Access {
 
   // Of an open file, or of a folder that may be open with O_PATH. False on a failure, with errno.
   bool read(const Descriptor& file);
+  bool read(const Descriptor& file, const struct stat& status);
   // Gives this access, or where the group or an ACL cannot be set, less: then it returns false.
   bool apply(const Descriptor& file) const;
 

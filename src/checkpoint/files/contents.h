@@ -37,7 +37,7 @@ class ContentCursor {
 };
 
 // A file that lacks its checksum, or its holes, fails the read.
-class ContentReader : public Stream, ContentCursor {
+class ContentReader : public Stream, ContentCursor {  // NOLINT(misc-multiple-inheritance)
  public:
   // What is not under `root` is taken from `fallback`, if that is given.
   ContentReader(const Path& root, const SharedManifest& manifest, const Path& fallback = {});

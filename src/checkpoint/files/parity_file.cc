@@ -56,7 +56,8 @@ void ParityFile::mend_manifest(const Header& header, const Manifest& manifest) {
            file >= 0 && ftruncate(file, static_cast<off_t>(header.total_bytes())) == 0);
   again.write_metadata(header, manifest.stored());
   const uint64_t bytes = bytes_with_metadata(header, manifest.stored().size());
-  must_for("write", path_, ftruncate(file, static_cast<off_t>(bytes)) == 0 && fsync(file) == 0);
+  must_for("write", path_,
+           file >= 0 && ftruncate(file, static_cast<off_t>(bytes)) == 0 && fsync(file) == 0);
 }
 
 NewParityFile::NewParityFile(const Path& path) : ParityFile(path, Descriptor()) {

@@ -20,6 +20,7 @@ std::string quote(const Path& path) {
   for (std::string_view rest = path.native(); !rest.empty();) {
     wchar_t character = 0;
     std::mbstate_t state{};
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): it has a state of its own
     const size_t length = std::mbrtowc(&character, rest.data(), rest.size(), &state);
     const bool is_plain = length <= rest.size() && std::iswprint(character) != 0 &&
                           character != '\'' && character != '\\';

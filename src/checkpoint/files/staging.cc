@@ -53,7 +53,8 @@ void Staging::make(size_t index, const Entry& entry, Tree* home) {
     const timespec times[] = {{0, UTIME_OMIT}, entry.modified};
     is_made = symlinkat(entry.target, at, name) == 0 &&
               utimensat(at, name, times, AT_SYMLINK_NOFOLLOW) == 0;
-  } else if (entry.kind == Kind::kHardLink || !tree_.status_of(index)) {
+  } else if (entry.kind == Kind::kHardLink ||
+             (entry.kind == Kind::kFile && !tree_.status_of(index))) {
     // A file that no stream has brought has lost only its first name.
     const bool is_staged = entry.kind == Kind::kHardLink && plan_.is_missing[entry.original];
     Tree staged(tree_.root(), plan_.wanted);

@@ -28,7 +28,7 @@ struct Plan {
 };
 
 // Takes the stream, which can then be read back. What stays under its name is removed again.
-class Staging final : public Stream, ContentCursor {
+class Staging final : public Stream, ContentCursor {  // NOLINT(misc-multiple-inheritance)
  public:
   Staging(const Path& root, const SharedManifest& manifest, const Plan& plan,
           Narrowings* narrowings);

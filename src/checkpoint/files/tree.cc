@@ -125,17 +125,17 @@ Descriptor Tree::open(size_t index) {
   return at != -1 ? open_as_owner(at, name, O_NOFOLLOW) : Descriptor();
 }
 
-Descriptor Tree::open_file(size_t index) {
+Descriptor Tree::open_file(size_t index, Access* access) {
   Descriptor file = open(index);
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0) fail_to("open", path_of(index));
   if (!has_shape(index, status)) throw_changed(path_of(index));
+  if (access != nullptr && !access->read(file, status)) fail_to("examine", path_of(index));
   return file;
 }
 
 void Tree::digest(size_t index, bool finds_holes, Entry* entry) {
-  const Descriptor file = open_file(index);
-  if (!entry->access.read(file)) fail_to("examine", path_of(index));
+  const Descriptor file = open_file(index, &entry->access);
   if (chunk_.empty()) chunk_ = Chunk(kBlockBytes);
   Checksum checksum;
   entry->holes.clear();

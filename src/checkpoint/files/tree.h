@@ -50,7 +50,7 @@ class Tree {
   // Of a file or a folder. On a failure, errno has the cause.
   Descriptor open(size_t index);
   // Throws unless it is a file of the entry's size.
-  Descriptor open_file(size_t index);
+  Descriptor open_file(size_t index, Access* access = nullptr);
   // Reads a file, and gives its entry the access, checksum and, if wanted, holes that it has now.
   void digest(size_t index, bool finds_holes, Entry* entry);
   // Whether a file or a hard link has the contents that were listed.

@@ -84,7 +84,7 @@ void narrow_folder(const Descriptor& folder, const Access& listed, const Path& p
   if (!narrowed.apply(folder) || narrowed.mode != listed.mode) narrowings->add(path);
 }
 
-bool prepare_ways(const Path& root, const SharedManifest& manifest, Narrowings* narrowings) {
+bool make_ways(const Path& root, const SharedManifest& manifest, Narrowings* narrowings) {
   const std::vector<Access>& above = manifest->origin().above;
   const bool is_set = manifest->is_set();
   const Path real_root = follow_links(make_absolute(root)).lexically_normal();

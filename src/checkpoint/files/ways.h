@@ -7,7 +7,7 @@ namespace sheaf::checkpoint {
 
 // Makes those that are missing, as they were. Narrows those that hold the files, if they allow more
 // than they did. Returns whether any other now lets through a user whom it used to stop.
-bool prepare_ways(const Path& root, const SharedManifest& manifest, Narrowings* narrowings);
+bool make_ways(const Path& root, const SharedManifest& manifest, Narrowings* narrowings);
 
 // Makes a way of a set if it is missing, or if it is a link whose target is.
 void make_way(Tree& tree, size_t index, Narrowings* narrowings);

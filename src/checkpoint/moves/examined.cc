@@ -48,8 +48,8 @@ void Examined::search(const sheaf_mpi_params_t& params) {
       if (&site != &home() || copy.role != Role::kHome) copies.push_back(&copy);
     }
   }
-  survey.emplace(Comm(job.get()), Offer{{copies.begin(), copies.end()}, n_in_place},
-                 Offer{{parities.begin(), parities.end()}, 2}, params, Scope::kWholeJob);
+  survey.emplace(Comm(job.get()), Candidates{{copies.begin(), copies.end()}, n_in_place},
+                 Candidates{{parities.begin(), parities.end()}, 2}, params, Scope::kWholeJob);
   for (size_t i = 0; i < copies.size(); ++i) copies[i]->owner = survey->located().data.owners[i];
   for (size_t i = 0; i < parities.size(); ++i)
     parities[i]->owner = survey->located().parity.owners[i];

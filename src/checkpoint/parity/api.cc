@@ -61,13 +61,14 @@ sheaf_mpi_params_t checked(const sheaf_mpi_params_t* params) {
   return taken;
 }
 
-Offer read_offer(const sheaf_mpi_buffer_t* next, size_t count, size_t in_place, const char* role,
-                 std::deque<Buffer>* buffers) {
+Candidates read_candidates(const sheaf_mpi_buffer_t* next, size_t count, size_t in_place,
+                           const char* role, std::deque<Buffer>* buffers) {
   if (in_place > count) refuse(std::string("more ") + role + " is in place than is offered");
-  Offer offer{{}, in_place};
+  Candidates candidates{{}, in_place};
   while (buffers->size() < count)
-    offer.streams.push_back(&buffers->emplace_back(read_checked(next++, role), Use::kRead, role));
-  return offer;
+    candidates.streams.push_back(
+        &buffers->emplace_back(read_checked(next++, role), Use::kRead, role));
+  return candidates;
 }
 
 void make_survey(MPI_Comm comm, const sheaf_mpi_params_t* params,
@@ -75,14 +76,14 @@ void make_survey(MPI_Comm comm, const sheaf_mpi_params_t* params,
   Comm job = own_copy(comm);
   auto made = std::make_unique<sheaf_mpi_survey>();
   sheaf_mpi_params_t taken{};
-  Offer data, parities;
+  Candidates data, parities;
   job.together([&] {
     require(survey, "survey");
     taken = checked(params);
     const sheaf_mpi_holdings_t held = read_checked(holdings, "holdings");
-    data = read_offer(held.data, held.n_data, held.n_data_in_place, "data", &made->data);
-    parities = read_offer(held.parities, held.n_parities, held.n_parities_in_place, "parity",
-                          &made->parities);
+    data = read_candidates(held.data, held.n_data, held.n_data_in_place, "data", &made->data);
+    parities = read_candidates(held.parities, held.n_parities, held.n_parities_in_place, "parity",
+                               &made->parities);
   });
   made->found.emplace(std::move(job), std::move(data), std::move(parities), taken, scope);
   *survey = made.release();
@@ -172,10 +173,14 @@ sheaf_status_t sheaf_mpi_groups_describe(const sheaf_mpi_groups_t* groups,
     require(groups, "groups");
     check_size(placement, "placement");
     const Placement& chosen = groups->placement();
-    *placement = {sizeof *placement, static_cast<unsigned>(chosen.parity.size()),
-         static_cast<unsigned>(groups->members().size()), groups->members().data(),
-         static_cast<unsigned>(chosen.max_on_one_node), groups->parity(), chosen.nodes_survived,
-         chosen.storage};
+    *placement = {sizeof *placement,
+                  static_cast<unsigned>(chosen.parity.size()),
+                  static_cast<unsigned>(groups->members().size()),
+                  groups->members().data(),
+                  static_cast<unsigned>(chosen.max_on_one_node),
+                  groups->parity(),
+                  chosen.nodes_survived,
+                  chosen.storage};
   });
 }
 

@@ -1,4 +1,4 @@
-// Room to read a file into, a part at a time.
+// A buffer to read a file into, a part at a time.
 #pragma once
 
 #include <cstddef>

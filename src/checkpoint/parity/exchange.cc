@@ -168,15 +168,15 @@ class Exchange {
     open(sides_[1], lane.windows[1], header_.bytes() + layout_.parity_offset(round),
          layout_.m * lane.piece, outcome_);
     for (size_t shard = 0; shard < layout_.n; ++shard) {
-      uint8_t* room =
+      uint8_t* buffer =
           is_local(shard) ? my_piece(lane, shard) : lane.stripe.get() + shard * (lane.piece + kGap);
-      lane.shards[shard] = in_my_stripe_[shard] != Role::kIdle ? room : nullptr;
+      lane.shards[shard] = in_my_stripe_[shard] != Role::kIdle ? buffer : nullptr;
       if (is_local(shard)) continue;
       if (in_my_stripe_[shard] == Role::kInput) {
         const size_t owner = layout_.member_of(me_, shard);
         const size_t bytes = length(lane, owner, shard);
-        std::memset(room + bytes, 0, lane.piece - bytes);
-        if (bytes != 0) receive(room, bytes, owner, kToCoder, &lane.gathers);
+        std::memset(buffer + bytes, 0, lane.piece - bytes);
+        if (bytes != 0) receive(buffer, bytes, owner, kToCoder, &lane.gathers);
       }
       const size_t mine = length(lane, me_, shard);
       const size_t coder = layout_.stripe_of(me_, shard);

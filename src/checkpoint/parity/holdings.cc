@@ -4,7 +4,7 @@ namespace sheaf::checkpoint {
 
 using std::to_string;
 
-Holdings::Holdings(const Comm& job, Offer data, Offer parities, const Progress& progress,
+Holdings::Holdings(const Comm& job, Candidates data, Candidates parities, const Progress& progress,
                    Scope scope)
     : data_(std::move(data)), parities_(std::move(parities)), progress_(progress) {
   for (size_t i = 0; i < parities_.streams.size(); ++i)

@@ -5,7 +5,7 @@
 
 namespace sheaf::checkpoint {
 
-struct Offer {
+struct Candidates {
   std::vector<Stream*> streams;  // which outlive the survey
   size_t n_in_place = 0;         // the first so many
 };
@@ -16,10 +16,11 @@ enum class Scope { kOwnRank, kWholeJob };
 // Only the headers are read at first, and no stream is read twice. What cannot be read is damaged.
 class Holdings {
  public:
-  Holdings(const Comm& job, Offer data, Offer parities, const Progress& progress, Scope scope);
+  Holdings(const Comm& job, Candidates data, Candidates parities, const Progress& progress,
+           Scope scope);
 
-  const Offer& data() const { return data_; }
-  const Offer& parities() const { return parities_; }
+  const Candidates& data() const { return data_; }
+  const Candidates& parities() const { return parities_; }
   // Why a parity was passed over. It is the job's error if no rank has any better.
   const std::optional<Failure>& mismatch() const { return mismatch_; }
 
@@ -35,8 +36,8 @@ class Holdings {
  private:
   std::optional<Header> read_header(const Comm& job, size_t parity, Scope scope);
 
-  const Offer data_;
-  const Offer parities_;
+  const Candidates data_;
+  const Candidates parities_;
   const Progress progress_;
   std::optional<Failure> mismatch_;
   std::vector<std::optional<Header>> headers_;

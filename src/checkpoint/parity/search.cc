@@ -107,6 +107,7 @@ std::optional<Header> find_header(const Comm& job, const Holdings& holdings, uin
   holders.settle(&told);
 
   std::vector<std::pair<int, std::string>> messages;
+  messages.reserve(told.deliveries.size());
   for (const auto [rank, stream] : told.deliveries)
     messages.emplace_back(rank, holdings.header(stream, run)->encode());
   std::optional<Header> header = parse_header(job.deliver(messages, told.holder)).header;

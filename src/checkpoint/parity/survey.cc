@@ -41,7 +41,8 @@ std::vector<int> Survey::Assessment::ranks_with(unsigned bits) const {
   return ranks;
 }
 
-Survey::Survey(Comm job, Offer data, Offer parities, const sheaf_mpi_params_t& params, Scope scope)
+Survey::Survey(Comm job, Candidates data, Candidates parities, const sheaf_mpi_params_t& params,
+               Scope scope)
     : job_(std::move(job)), progress_{params.progress, params.context} {
   job_.together(
       [&] { holdings_.emplace(job_, std::move(data), std::move(parities), progress_, scope); });
@@ -119,6 +120,7 @@ void Survey::measure_spread(const char* node) {
   const std::vector<uint64_t> nodes = find_nodes(job_, node);
   const Header header = best_.header.value_or(Header{});
   std::vector<uint64_t> of_members;
+  of_members.reserve(header.members.size());
   for (const Member& member : header.members) of_members.push_back(nodes[member.rank]);
   const Spread spread(of_members);
   max_on_one_node_ = job_.reduce(static_cast<int64_t>(spread.members_on_fullest(1)), MPI_MAX);

@@ -13,7 +13,8 @@ constexpr unsigned kMoved = SHEAF_MPI_DATA_MOVED | SHEAF_MPI_PARITY_MOVED;
 class Survey {
  public:
   // Collective.
-  Survey(Comm job, Offer data, Offer parities, const sheaf_mpi_params_t& params, Scope scope);
+  Survey(Comm job, Candidates data, Candidates parities, const sheaf_mpi_params_t& params,
+         Scope scope);
 
   const Comm& job() const { return job_; }
   // This rank's, even if it comes from another member. There is one unless its group is lost.
