@@ -67,6 +67,9 @@ AS_CASE([$with_sources_by_value], [''|0*|*[[!0-9]]*],
 AC_DEFINE_UNQUOTED([SHEAF_SOURCES_BY_VALUE], [$with_sources_by_value],
   [Source pointers that travel in a GPU kernel's parameters.])
 
+AC_ARG_ENABLE([one-gpu-arch],
+  [AS_HELP_STRING([--enable-one-gpu-arch], [make sm_90 and gfx90a the only default GPU targets])],
+  [], [enable_one_gpu_arch=no])
 SHEAF_CHECK_CUDA
 SHEAF_CHECK_HIP
 
@@ -84,7 +87,7 @@ SHEAF_OPTIONAL_LIBRARY([isal], [ISAL], [isa-l.h], [gf_inv(2)], [-lisal], [],
 SHEAF_OPTIONAL_LIBRARY([jerasure], [JERASURE], [jerasure.h], [galois_single_multiply(2, 3, 8)],
   [-lJerasure], [jerasure], [Jerasure as a peer in tests], [libjerasure-dev])
 SHEAF_OPTIONAL_LIBRARY([xxhash], [XXHASH], [xxhash.h], [XXH3_64bits("", 0) == 0], [-lxxhash], [],
-  [the checksums of libsheaf_mpi and examples/shard_files], [libxxhash-dev])
+  [the checksums of libsheaf_mpi and sheaf_shards], [libxxhash-dev])
 SHEAF_OPTIONAL_LIBRARY([ucx], [UCX], [ucp/api/ucp.h], [ucp_get_version_string() == 0],
   [-lucp -lucs], [], [examples/ucx_allreduce], [libucx-dev])
 SHEAF_CHECK_NCCL
@@ -121,7 +124,8 @@ Sheaf $PACKAGE_VERSION will build:
   ISA-L as a peer   $isal_summary
   NCCL, too         $nccl_summary
   Jerasure, too     $jerasure_summary
-  shard_files       $xxhash_summary
+  sheaf_shards      $xxhash_summary
+  libsheaf.a        $enable_static
   Sanitizers        $enable_sanitizers
   Install prefix    $prefix
 EOF

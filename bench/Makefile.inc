@@ -26,7 +26,7 @@ bench_sheaf_bench_LDFLAGS = -no-install -Wl,-rpath,$(abs_builddir)/test/.libs -W
 noinst_LTLIBRARIES += test/untraced.la
 test_untraced_la_SOURCES = src/api/reduce.cc
 test_untraced_la_CPPFLAGS = $(AM_CPPFLAGS) -DSHEAF_NO_TRACING
-test_untraced_la_LIBADD = $(common_libraries) src/libcoding.la $(HWY_LIBS)
+test_untraced_la_LIBADD = $(common_libraries) src/libcoding.la
 test_untraced_la_LDFLAGS = $(library_copy_flags)
 
 if HAVE_MPI

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "program.h"
+#include "tools/program.h"
 
 const char kProgram[] = "fused_sums";
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "program.h"
+#include "tools/program.h"
 
 /* There is one thread. NOLINTBEGIN(concurrency-mt-unsafe) */
 

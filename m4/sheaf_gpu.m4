@@ -70,6 +70,7 @@ AC_DEFUN([SHEAF_CHECK_CUDA], [
   AS_IF([test -z "$cuda_lacks"], [
     cuda_defaults=sm_80,sm_90
     AS_IF([$NVCC --list-gpu-code | grep -x sm_100 >/dev/null], [cuda_defaults=$cuda_defaults,sm_100])
+    test "$enable_one_gpu_arch" = no || cuda_defaults=sm_90
     cuda_targets=
     for sheaf_arch in $(echo "${with_cuda_arch:-$cuda_defaults}" | tr ',; ' '\n\n\n' | sed 's/^sm_//; s/\.//' | sort -nu); do
       CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$sheaf_arch,code=sm_$sheaf_arch"
@@ -101,8 +102,10 @@ AC_DEFUN([SHEAF_CHECK_HIP], [
     [AS_HELP_STRING([--with-hip-arch=LIST],
       [HIP targets @<:@gfx90a, and gfx942 and gfx950 if the compiler knows them@:>@])], [], [with_hip_arch=])
   AS_IF([test -z "$hip_lacks"], [
+    hip_defaults=gfx90a,gfx942,gfx950
+    test "$enable_one_gpu_arch" = no || hip_defaults=gfx90a
     hip_targets=
-    for sheaf_arch in $(echo "${with_hip_arch:-gfx90a,gfx942,gfx950}" | tr ',;' '  '); do
+    for sheaf_arch in $(echo "${with_hip_arch:-$hip_defaults}" | tr ',;' '  '); do
       AC_MSG_CHECKING([whether $HIPCC builds for $sheaf_arch])
       SHEAF_TRY_KERNEL([$HIPCC $HIPCCFLAGS --offload-arch=$sheaf_arch -x hip],
         [AC_MSG_RESULT([yes])

@@ -17,3 +17,10 @@ $(package_files): package/%: $(srcdir)/package/%.in Makefile
 	  -e 's|@prefix_to_lib@|$(call relative,$(prefix),$(libdir))|' \
 	  -e 's|@prefix_to_include@|$(call relative,$(prefix),$(includedir))|' \
 	  -e 's|@lib_to_include@|$(call relative,$(libdir),$(includedir))|' $< >$@
+
+# An install inside the build, for what runs sheaf_run. stage/bin and stage/lib lead into it.
+.PHONY: stage
+stage: all
+	@rm -rf stage && $(MKDIR_P) stage
+	$(AM_V_GEN)$(MAKE) -j1 install DESTDIR='$(abs_builddir)/stage/root' >stage/log 2>&1 || { cat stage/log; exit 1; }
+	@ln -s 'root$(bindir)' stage/bin && ln -s 'root$(libdir)' stage/lib

@@ -41,7 +41,7 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/api/queries.cc \
   src/api/ranges.h \
   src/api/shards.cc src/api/shards.h \
-  src/api/short_coding.h \
+  src/api/short_sum.h \
   src/api/streams.cc \
   src/api/sum.cc \
   src/api/traced.h \
@@ -49,13 +49,15 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/core/custom.cc \
   src/core/float_mode.h \
   src/core/message_buffer.cc \
+  src/core/fork.cc src/core/fork.h \
   src/core/once.h \
+  src/core/overlap.h \
   src/core/struct_size.h \
   src/core/threads.cc src/core/threads.h \
   src/cpu/coding/kernels.h \
   src/cpu/coding/loop-inl.h \
   src/cpu/coding/multipliers.h \
-  src/cpu/coding/prepared_plan.cc src/cpu/coding/prepared_plan.h \
+  src/cpu/coding/plan_tables.cc src/cpu/coding/plan_tables.h \
   src/cpu/coding/scalar.cc \
   src/cpu/coding/short-inl.h \
   src/cpu/coding/steps-inl.h \
@@ -64,13 +66,12 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/cpu/reduce/mixed_widths.h \
   src/cpu/reduce/scalar.cc \
   src/cpu/runtime/backend.cc src/cpu/runtime/backend.h \
-  src/cpu/runtime/coding.cc \
+  src/cpu/runtime/coding.cc src/cpu/runtime/coding.h \
   src/cpu/runtime/custom.cc src/cpu/runtime/custom.h \
   src/cpu/runtime/direct_queue.cc src/cpu/runtime/direct_queue.h \
   src/cpu/runtime/engine.cc src/cpu/runtime/engine.h \
   src/cpu/runtime/machine.cc src/cpu/runtime/machine.h \
-  src/cpu/runtime/sum.cc \
-  src/cpu/runtime/tasks.h \
+  src/cpu/runtime/sum.cc src/cpu/runtime/sum.h \
   src/cpu/runtime/workers.cc src/cpu/runtime/workers.h \
   src/cpu/simd/scratch.cc src/cpu/simd/scratch.h \
   src/cpu/simd/traffic.h \
@@ -88,6 +89,9 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/executor/process.cc src/executor/process.h \
   src/executor/thread_queue.cc src/executor/thread_queue.h
 src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) $(NVTX_CPPFLAGS) $(COVERAGE)
+backends_object = src/executor/libmost_la-backends.lo
+$(backends_object): AM_CPPFLAGS += '-DSHEAF_LIBDIR="$(libdir)"'
+$(backends_object): Makefile
 if TRACING
 src_libmost_la_SOURCES += \
   src/api/traced.cc \
@@ -105,8 +109,9 @@ common_libraries = src/liblisted.la src/libstrided.la src/libsum.la src/libmost.
 
 lib_LTLIBRARIES = libsheaf.la
 libsheaf_la_SOURCES =
+libsheaf_la_LIBTOOLFLAGS =
 nodist_EXTRA_libsheaf_la_SOURCES = link_as.cc
-libsheaf_la_LIBADD = $(common_libraries) src/libcoding.la src/libreduce.la $(HWY_LIBS)
+libsheaf_la_LIBADD = $(common_libraries) src/libcoding.la src/libreduce.la
 # The library stays after a dlclose, since an executor's threads may still be in it. Its
 # calls are bound at load, since binding one later takes kilobytes of the caller's stack.
 libsheaf_la_LDFLAGS = $(LIBRARY_VERSION) $(export_flags) -Wl,-z,nodelete -Wl,-z,now
@@ -117,8 +122,8 @@ noinst_LTLIBRARIES += src/libbasics.la
 src_libbasics_la_SOURCES = src/core/error.cc src/core/hip_runtimes.cc src/core/settings.cc
 
 # One source, compiled once per layout so that the two build in parallel.
-simd_sources = src/cpu/reduce/simd.cc src/cpu/simd/conversions-inl.h src/cpu/simd/lanes-inl.h \
-  src/cpu/reduce/loop-inl.h src/cpu/simd/narrow_floats-inl.h src/cpu/simd/targets.h
+simd_sources = src/cpu/reduce/simd.cc src/cpu/reduce/loop-inl.h src/cpu/simd/arithmetic-inl.h \
+  src/cpu/simd/conversions-inl.h src/cpu/simd/lanes-inl.h src/cpu/simd/narrow_floats-inl.h src/cpu/simd/targets.h
 noinst_LTLIBRARIES += src/liblisted.la src/libstrided.la
 src_liblisted_la_SOURCES = $(simd_sources)
 src_liblisted_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Listed
@@ -135,17 +140,3 @@ if SANITIZED
 $(src_libcoding_la_OBJECTS) $(src_liblisted_la_OBJECTS) $(src_libstrided_la_OBJECTS) \
   $(src_libsum_la_OBJECTS): CXXFLAGS += -O0
 endif
-
-# The tests link this too.
-noinst_LTLIBRARIES += src/libwatchdog.la
-src_libwatchdog_la_SOURCES = src/tools/info/watchdog.cc src/tools/info/watchdog.h
-
-bin_PROGRAMS += sheaf_info
-sheaf_info_SOURCES = \
-  src/tools/info/cases.cc src/tools/info/cases.h \
-  src/tools/info/device.cc src/tools/info/device.h \
-  src/tools/info/main.c \
-  src/tools/info/self_test.cc src/tools/info/self_test.h \
-  src/tools/info/sum_cases.cc
-sheaf_info_LDADD = src/libwatchdog.la libsheaf.la
-sheaf_info_LDFLAGS = $(call finds_library,$(bindir))

@@ -39,7 +39,7 @@ check_LTLIBRARIES += test/libgfni_model.la
 test_libgfni_model_la_SOURCES = src/cpu/coding/simd.cc test/support/gfni_model.h
 test_libgfni_model_la_CPPFLAGS = $(test_cppflags) $(HWY_CFLAGS) \
   '-DSHEAF_GFNI_HEADER="support/gfni_model.h"'
-test_libgfni_model_la_LIBADD = $(common_libraries) src/libreduce.la $(HWY_LIBS)
+test_libgfni_model_la_LIBADD = $(common_libraries) src/libreduce.la
 test_libgfni_model_la_LDFLAGS = $(library_copy_flags)
 endif
 
@@ -93,7 +93,7 @@ test_suite_test_LDFLAGS = -no-install
 
 test_host_test_SOURCES = test/host/library.cc test/host/footprint.cc test/host/heap.cc \
   test/host/heap.h test/host/codes.cc test/host/queue.cc test/host/registry.cc test/host/threads.cc \
-  test/host/mixed_widths.cc test/host/surroundings.cc src/cpu/simd/scratch.cc
+  test/host/mixed_widths.cc test/host/surroundings.cc src/core/fork.cc src/cpu/simd/scratch.cc
 test_host_test_CPPFLAGS = $(test_libsupport_la_CPPFLAGS)
 test_host_test_LDADD = $(gtest_ldadd)
 test_host_test_LDFLAGS = -no-install
@@ -145,10 +145,9 @@ TESTS += test/runs/sim_persistent.run test/runs/sim_thread.run test/runs/sim_dir
   test/runs/simulator.run test/runs/cpu.run test/runs/host.run \
   test/runs/scalar.run test/runs/streaming.run test/runs/cuda.run test/runs/hip.run \
   test/runs/one_queue.run test/runs/rocm.run \
-  test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run test/runs/neon.run \
-  test/runs/sse4_streaming.run test/runs/avx2_streaming.run
+  test/runs/sse4.run test/runs/avx2.run test/runs/avx512.run test/runs/neon.run
 if !SANITIZED
-TESTS += test/runs/large.run test/runs/peers.run \
+TESTS += test/runs/large.run test/runs/peers.run test/runs/sse4_streaming.run test/runs/avx2_streaming.run \
   test/runs/no_gfni.run test/runs/avx2_no_gfni.run test/runs/gfni_model.run \
   test/runs/stack_no_gfni.run \
   test/runs/lazy_loading.run test/runs/two_queues.run test/runs/rocm_coarse.run test/runs/rocm_refusing.run \
@@ -156,15 +155,23 @@ TESTS += test/runs/large.run test/runs/peers.run \
 endif
 endif
 
-TESTS += test/scripts/examples.test test/scripts/shard_files.test test/scripts/settings.test
+TESTS += test/scripts/examples.test test/scripts/shards.test test/scripts/settings.test
 if !SANITIZED
 TESTS += test/scripts/self_test.test test/scripts/quickstart.test
-TESTS += test/isal/drop_in.test test/scripts/processors.test
+TESTS += test/isal/drop_in.test test/scripts/processors.test test/scripts/neon.test
 TESTS += test/scripts/ucx_allreduce.test test/scripts/gpu_examples.test \
   test/machine_code/templates.test test/scripts/cuda_conversions.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test
 endif
 
+# Installing relinks some libraries, so it waits for all that links them.
+if !SANITIZED
+check_SCRIPTS = stage/log
+stage/log: $(bin_PROGRAMS) $(LTLIBRARIES) $(HEADERS) $(DATA) $(MANS) $(check_PROGRAMS) \
+  $(check_LTLIBRARIES) $(check_DATA)
+	@$(MAKE) stage
+endif
+
 clean-local:
-	rm -rf test/planted test/runs
+	rm -rf stage test/planted test/runs

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "program.h"
+#include "tools/program.h"
 
 typedef struct {
   int socket;

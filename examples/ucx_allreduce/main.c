@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "launcher.h"
-#include "program.h"
+#include "tools/program.h"
 
 const char kProgram[] = "ucx_allreduce";
 

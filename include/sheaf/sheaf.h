@@ -210,6 +210,19 @@ typedef enum {
 } sheaf_format_t;
 
 typedef enum {
+  SHEAF_SCALE_TYPE_NONE = 0,
+  SHEAF_SCALE_TYPE_E8M0 = 1, /* a byte b, which stands for 2^(b - 127), or if it is 255 for a NaN */
+  SHEAF_SCALE_TYPE_SENTINEL = 0x7fffffff
+} sheaf_scale_type_t;
+
+typedef struct {
+  size_t size; /* sizeof this struct, which the caller sets */
+  size_t element_bits;
+  size_t block_elements; /* that share a scale; 0 in a plain format */
+  sheaf_scale_type_t scale_type;
+} sheaf_format_traits_t;
+
+typedef enum {
   SHEAF_ORDER_LEFT_TO_RIGHT = 0,
   SHEAF_ORDER_TREE = 1, /* splits n terms after the largest power of two below n */
   SHEAF_ORDER_SENTINEL = 0x7fffffff
@@ -243,7 +256,7 @@ typedef struct {
 } sheaf_output_t;
 
 typedef struct {
-  size_t size; /* sizeof this struct; any other field may be 0, its default */
+  size_t size;          /* sizeof this struct; any other field may be 0, its default */
   const float* weights; /* in host memory, one for each source buffer */
   uint32_t divisor;
   sheaf_order_t order;
@@ -267,6 +280,8 @@ typedef struct {
 SHEAF_API sheaf_status_t sheaf_sum(sheaf_executor_t* ex, const sheaf_output_t* outputs,
                                    size_t n_outputs, const sheaf_input_t* inputs, size_t n_inputs,
                                    size_t count, const sheaf_sum_options_t* options);
+SHEAF_API sheaf_status_t sheaf_format_describe(sheaf_format_t format,
+                                               sheaf_format_traits_t* traits);
 /* The size of a buffer of `count` elements. Either output may be NULL. */
 SHEAF_API sheaf_status_t sheaf_format_bytes(sheaf_format_t format, size_t count, size_t* data_bytes,
                                             size_t* scale_bytes);

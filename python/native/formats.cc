@@ -3,8 +3,6 @@
 namespace sheaf::python {
 namespace {
 
-constexpr int64_t kBlockElements = 32;
-
 // Whether a part differs from the array only in its last axis.
 bool keeps_rows(Shape part, Shape shape) {
   return part.axes == shape.axes &&
@@ -23,6 +21,12 @@ std::pair<size_t, size_t> bytes_of(sheaf_format_t format, size_t count) {
   std::pair<size_t, size_t> bytes;
   must(sheaf_format_bytes(format, count, &bytes.first, &bytes.second));
   return bytes;
+}
+
+int64_t block_elements(sheaf_format_t format) {
+  sheaf_format_traits_t traits{sizeof traits, 0, 0, {}};
+  must(sheaf_format_describe(format, &traits));
+  return static_cast<int64_t>(traits.block_elements);
 }
 
 const char* element_of(sheaf_format_t format) {
@@ -61,12 +65,14 @@ void check_part_shapes(const Label& label, sheaf_format_t format, Shape shape, S
   check_bytes("data", data, data_bytes);
   check_bytes("scales", scales, scale_bytes);
   if (data.axes == 1 && scales.axes == 1) return;
-  const bool has_rows = shape.axes > 1 && shape.extents[shape.axes - 1] % kBlockElements == 0;
+  const int64_t block = block_elements(format);
+  const bool has_rows = block != 0 && shape.axes > 1 && shape.extents[shape.axes - 1] % block == 0;
   if (has_rows && keeps_rows(data, shape) && keeps_rows(scales, shape)) return;
 
   const std::string fault = label.text() + " has shape " + shape.text() + ", with data of " +
                             data.text() + " and scales of " + scales.text() + "; both must be flat";
-  if (!has_rows) refuse(fault + ", since it has no rows of whole blocks of 32");
+  if (!has_rows)
+    refuse(fault + ", since it has no rows of whole blocks of " + std::to_string(block));
   const auto [row_data, row_scales] = bytes_of(format, shape.extents[shape.axes - 1]);
   refuse(fault + ", or they must be " + shape_with_rows_of(shape, row_data) + " and " +
          shape_with_rows_of(shape, row_scales) +

@@ -8,10 +8,13 @@
 
 namespace sheaf::python {
 
-// Of the data and of the scales.
+// The bytes of the data, and of the scales.
 std::pair<size_t, size_t> bytes_of(sheaf_format_t format, size_t count);
 
-inline bool has_blocks(sheaf_format_t format) { return bytes_of(format, 1).second != 0; }
+// How many elements share a scale, or 0 in a plain format.
+int64_t block_elements(sheaf_format_t format);
+
+inline bool has_blocks(sheaf_format_t format) { return block_elements(format) != 0; }
 
 // The dtype of a plain format, or the one that a block format's data may have besides uint8.
 const char* element_of(sheaf_format_t format);

@@ -261,6 +261,10 @@ void bind_sum(nb::module_& module) {
 gives one destination or a list of them. A destination may be one of the arrays, or the addend. Block
 formats get their scales by `scale_rule`, "round_up" or "floor". `non_finite` is an int32 array of
 one element, which is set to 1 on a NaN or an overflow, and never cleared.)");
+  define(
+      module, "block_elements",
+      [](nb::handle format) { return block_elements(parse_format(format)); }, "format"_a.none(),
+      "How many elements share a scale, or 0 in a plain format.");
   define(module, "format_bytes", format_bytes, "format"_a.none(), "count"_a.none(),
          "The bytes of data and of scales that `count` elements take.");
   define(

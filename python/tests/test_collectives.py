@@ -27,7 +27,7 @@ def expected(versions, op, wire, order="left_to_right", rule="round_up"):
 
 
 def use_short_rounds():
-    _exchange._CPU_ROUND_ELEMENTS = _exchange._LEAST_PART_ELEMENTS = 1024
+    _exchange._CPU_ROUND_ELEMENTS = _exchange._MIN_PART_ELEMENTS = 1024
 
 
 def check_bits(rank, ranks):

@@ -150,7 +150,6 @@ choose_build_dir() {
 }
 
 # configure_and_build [DEFAULT-OPTION...]: leaves the build directory as the working one.
-# shellcheck disable=SC2120  # not every script has defaults
 configure_and_build() {
   choose_build_dir
   mkdir -p "$build_dir"

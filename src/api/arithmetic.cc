@@ -10,12 +10,12 @@
 namespace sheaf::api {
 namespace {
 
-constexpr uint64_t kLargestDivisor = uint64_t{1} << 32;
+constexpr uint64_t kMaxDivisor = uint64_t{1} << 32;
 
 // Granlund and Montgomery's reciprocal of a divisor of 2 or more, for sums of `width` bits.
 void set_reciprocal(uint64_t divisor, int width, kernel::Finish* finish) {
   // A 32-bit sum over any larger divisor is 0 too.
-  if (width == 32) divisor = std::min(divisor, kLargestDivisor);
+  if (width == 32) divisor = std::min(divisor, kMaxDivisor);
   const int bits = 64 - __builtin_clzll(divisor - 1);
   const __uint128_t excess = (uint64_t{1} << bits) - divisor;
   finish->multiplier = static_cast<uint64_t>((excess << width) / divisor) + 1;
@@ -29,7 +29,7 @@ void set_reciprocal(uint64_t divisor, int width, kernel::Finish* finish) {
                 type.name, catalog::op_name(op));
   }
   const double whole = std::round(1.0 / alpha);
-  if (!(whole >= 1 && whole <= static_cast<double>(kLargestDivisor) && 1.0 / whole == alpha)) {
+  if (!(whole >= 1 && whole <= static_cast<double>(kMaxDivisor) && 1.0 / whole == alpha)) {
     return fail(SHEAF_ERR_INVALID_ARG,
                 "alpha is %.17g; for %s it must be 1.0 / d, for a whole d from 1 to 2^32", alpha,
                 type.name);

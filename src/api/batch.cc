@@ -10,13 +10,13 @@ using namespace sheaf;
 
 namespace {
 
-// Copies the tasks' lists to `room`, which is large enough for all, and points the tasks there.
-void copy_each_list(ReduceTask* tasks, size_t n_tasks, const void** room) {
+// Copies the tasks' lists to `storage`, which is large enough for all, and points the tasks there.
+void copy_each_list(ReduceTask* tasks, size_t n_tasks, const void** storage) {
   for (ReduceTask* task = tasks; task != tasks + n_tasks; ++task) {
     if (task->list_size == 0) continue;
-    std::copy_n(task->list, task->list_size, room);
-    task->list = room;
-    room += task->list_size;
+    std::copy_n(task->list, task->list_size, storage);
+    task->list = storage;
+    storage += task->list_size;
   }
 }
 

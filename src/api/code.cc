@@ -2,7 +2,7 @@
 #include "erasure/code.h"
 
 #include "api/boundary.h"
-#include "cpu/runtime/tasks.h"
+#include "cpu/runtime/coding.h"
 #include "erasure/matrices.h"
 
 using namespace sheaf;
@@ -35,7 +35,7 @@ sheaf_status_t sheaf_code_create_custom(unsigned k, unsigned m, const uint8_t* r
   SHEAF_TRY(api::require(rows, "rows"));
   SHEAF_TRY(api::require(code, "code"));
   return guarded([&] {
-    *code = new Code(k, m, rows, cpu::prepare_plan);
+    *code = new Code(k, m, rows, cpu::make_plan_tables);
     return SHEAF_OK;
   });
 }

@@ -2,8 +2,6 @@
 #include <alloca.h>
 
 #include "api/shards.h"
-#include "api/short_coding.h"
-#include "api/traced.h"
 #include "erasure/code.h"
 
 using namespace sheaf;
@@ -37,22 +35,17 @@ CodingTask describe(const Plan& plan, Effect effect, const Shards& shards, const
   return task;
 }
 
-Status post(Executor* executor, const CodingTask& task, [[maybe_unused]] const char* kind) {
-  SHEAF_TRACE_POST(executor, task, kind);
-  if (executor == nullptr) return cpu::code_here(task);
-  return api::post(executor, {&task, 1});
-}
-
 Status encode(Executor* executor, const Code& code, const Shards& shards) {
   if (is_empty(shards)) return api::health(executor);
   const CodingTask task = describe(code.encoding(), Effect::kStore, shards, shards.at, code.k());
-  if (!are_known_apart(shards)) SHEAF_TRY(check_ranges(task, shards));
-  return post(executor, task, "encode");
+  SHEAF_TRY(check_ranges(task, shards));
+  return api::post_coding(executor, task, "encode");
 }
 
-// As if every shard that is present were read: one that the plan passes over must survive too.
-// `list` is room for the shards.
-Status check_loss(const erasure::Loss& loss, const Shards& shards, const void** list) {
+// Checks the shards as if all that are present were read, since one that the plan passes over must
+// survive too. `list` has space for every shard.
+[[gnu::noinline]] Status check_loss(const Code& code, const erasure::Loss& loss,
+                                    const Shards& shards, const void** list) {
   uint8_t indices[SHEAF_MAX_SHARDS];
   size_t count = 0;
   for (const erasure::ShardSet* set : {&loss.present, &loss.wanted}) {
@@ -63,8 +56,9 @@ Status check_loss(const erasure::Loss& loss, const Shards& shards, const void** 
     }
   }
   CodingTask task(list, loss.present.count(), loss.wanted.count());
+  task.plan = &code.encoding();
   task.bytes = shards.len;
-  return check_ranges(task, shards, indices);
+  return check_rules(task, shards, indices);
 }
 
 // A shard that is lost and not wanted is NULL.
@@ -72,23 +66,34 @@ Status reconstruct(Executor* executor, const Code& code, const Shards& shards,
                    const uint8_t* present) {
   if (is_empty(shards)) return api::health(executor);
   if (present == nullptr) return api::require(present, "present");
-  erasure::Loss loss;
-  for (size_t i = 0; i < shards.count; ++i) {
-    if (present[i] != 0 || shards.at[i] != nullptr)
-      (present[i] != 0 ? loss.present : loss.wanted)[i] = true;
-  }
+  // For the check, the present shards go at the front of this list, and the wanted at its back.
   // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a code has at least two shards
   auto** list = static_cast<const void**>(alloca(shards.count * sizeof(void*)));
-  if (!are_known_apart(shards)) SHEAF_TRY(check_loss(loss, shards, list));
-  if (loss.wanted.none()) return api::health(executor);
+  erasure::Loss loss;
+  size_t n_present = 0;
+  size_t n_wanted = 0;
+  for (size_t i = shards.count; i-- != 0;) {
+    if (present[i] != 0) {
+      loss.present[i] = true;
+      list[n_present++] = shards.at[i];
+    } else if (shards.at[i] != nullptr) {
+      loss.wanted[i] = true;
+      list[shards.count - ++n_wanted] = shards.at[i];
+    }
+  }
+  void* const* wanted = const_cast<void**>(list + shards.count - n_wanted);
+  const bool is_sound = shards.has_checked_strides ||
+                        (n_wanted != 0 && are_apart(list, n_present, wanted, n_wanted, shards.len));
+  if (!is_sound) SHEAF_TRY(check_loss(code, loss, shards, list));
+  if (n_wanted == 0) return api::health(executor);
 
   erasure::SharedPlan plan;
   SHEAF_TRY(guarded([&] { return code.rebuilding(loss, &plan); }));
   size_t count = 0;
   for (const uint8_t shard : plan->inputs) list[count++] = shards.at[shard];
   for (const uint8_t shard : plan->outputs) list[count++] = shards.at[shard];
-  return post(executor, describe(*plan, Effect::kStore, shards, list, plan->inputs.size()),
-              "reconstruct");
+  return api::post_coding(
+      executor, describe(*plan, Effect::kStore, shards, list, plan->inputs.size()), "reconstruct");
 }
 
 // Multiplies each input by one column of the matrix.
@@ -112,8 +117,8 @@ Status apply_column(Executor* executor, const Code* code, unsigned index, Effect
   CodingTask task = describe(code->encoding(), effect, shards, shards.at, kInputs);
   task.matrix.first += index;
   task.matrix.column_stride = 0;
-  if (!are_known_apart(shards)) SHEAF_TRY(check_ranges(task, shards));
-  return post(executor, task, kInputs == 1 ? "accumulate" : "update");
+  SHEAF_TRY(check_ranges(task, shards));
+  return api::post_coding(executor, task, kInputs == 1 ? "accumulate" : "update");
 }
 
 Status examine(Executor* executor, const Code& code, Effect effect, Shards& shards,
@@ -128,54 +133,55 @@ Status examine(Executor* executor, const Code& code, Effect effect, Shards& shar
   CodingTask task = describe(code.encoding(), effect, shards, shards.at, code.k());
   task.verdicts = verdicts;
   SHEAF_TRY(check_ranges(task, shards));
-  return post(executor, task, effect == Effect::kLocate ? "locate" : "verify");
+  return api::post_coding(executor, task, effect == Effect::kLocate ? "locate" : "verify");
 }
 
 [[gnu::noinline]] Status encode_listed(Executor* executor, const Code* code, void* const* shards,
                                        size_t len) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, shards, len, &taken));
-  return encode(executor, *code, taken);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, shards, len, &checked));
+  return encode(executor, *code, checked);
 }
 
 }  // namespace
 
 sheaf_status_t sheaf_encode(sheaf_executor_t* ex, const sheaf_code_t* code, void* const* shards,
                             size_t len) {
-  if (ex == nullptr && code != nullptr && api::is_array_of_pointers(shards)) {
-    const sheaf_coefficients_t& matrix = code->matrix();
-    void* const* parity = shards + matrix.columns;
-    const cpu::ShortKernel kernel = api::find_short_kernel(matrix, len, false);
-    if (kernel != nullptr &&
-        api::OutputSpan().check(shards, matrix.columns, parity, matrix.rows, len))
-      return kernel(matrix, shards, parity, len, false);
-  }
-  return encode_listed(ex, code, shards, len);
+  const auto as_task = [=] { return encode_listed(ex, code, shards, len); };
+  if (!api::may_skip_task(ex) || code == nullptr || !api::is_array_of_pointers(shards) || len == 0)
+    return as_task();
+  const sheaf_coefficients_t& matrix = code->matrix();
+  void* const* parity = shards + matrix.columns;
+  OutputSpan written;
+  const bool is_sound =
+      written.check(shards, matrix.columns, parity, matrix.rows, len) &&
+      written.is_apart_from(shards, (matrix.columns + matrix.rows) * sizeof *shards);
+  return is_sound ? cpu::multiply_if_short(matrix, shards, parity, len, false, as_task) : as_task();
 }
 
 sheaf_status_t sheaf_encode_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                     const sheaf_stripes_t* stripes) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, stripes, true, &taken));
-  return encode(ex, *code, taken);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, stripes, true, &checked));
+  return encode(ex, *code, checked);
 }
 
 sheaf_status_t sheaf_reconstruct(sheaf_executor_t* ex, const sheaf_code_t* code,
                                  void* const* shards, const uint8_t* present, size_t len) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, shards, len, &taken));
-  return reconstruct(ex, *code, taken, present);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, shards, len, &checked));
+  return reconstruct(ex, *code, checked, present);
 }
 
 sheaf_status_t sheaf_reconstruct_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                          const sheaf_stripes_t* stripes, const uint8_t* present,
                                          const uint8_t* wanted) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, stripes, true, &taken));
-  for (size_t i = 0; present != nullptr && wanted != nullptr && i < taken.count; ++i) {
-    if (present[i] == 0 && wanted[i] == 0) taken.at[i] = nullptr;
+  Shards checked;
+  SHEAF_TRY(add_shards(code, stripes, true, &checked));
+  for (size_t i = 0; present != nullptr && wanted != nullptr && i < checked.count; ++i) {
+    if (present[i] == 0 && wanted[i] == 0) checked.at[i] = nullptr;
   }
-  return reconstruct(ex, *code, taken, present);
+  return reconstruct(ex, *code, checked, present);
 }
 
 sheaf_status_t sheaf_update(sheaf_executor_t* ex, const sheaf_code_t* code, unsigned index,
@@ -193,28 +199,28 @@ sheaf_status_t sheaf_accumulate(sheaf_executor_t* ex, const sheaf_code_t* code, 
 
 sheaf_status_t sheaf_verify(sheaf_executor_t* ex, const sheaf_code_t* code, void* const* shards,
                             size_t len, sheaf_verdict_t* verdict) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, shards, len, &taken));
-  return examine(ex, *code, Effect::kVerify, taken, verdict);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, shards, len, &checked));
+  return examine(ex, *code, Effect::kVerify, checked, verdict);
 }
 
 sheaf_status_t sheaf_verify_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                     const sheaf_stripes_t* stripes, sheaf_verdict_t* verdicts) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, stripes, false, &taken));
-  return examine(ex, *code, Effect::kVerify, taken, verdicts);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, stripes, false, &checked));
+  return examine(ex, *code, Effect::kVerify, checked, verdicts);
 }
 
 sheaf_status_t sheaf_locate(sheaf_executor_t* ex, const sheaf_code_t* code, void* const* shards,
                             size_t len, sheaf_verdict_t* verdict) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, shards, len, &taken));
-  return examine(ex, *code, Effect::kLocate, taken, verdict);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, shards, len, &checked));
+  return examine(ex, *code, Effect::kLocate, checked, verdict);
 }
 
 sheaf_status_t sheaf_locate_strided(sheaf_executor_t* ex, const sheaf_code_t* code,
                                     const sheaf_stripes_t* stripes, sheaf_verdict_t* verdicts) {
-  Shards taken;
-  SHEAF_TRY(add_shards(code, stripes, false, &taken));
-  return examine(ex, *code, Effect::kLocate, taken, verdicts);
+  Shards checked;
+  SHEAF_TRY(add_shards(code, stripes, false, &checked));
+  return examine(ex, *code, Effect::kLocate, checked, verdicts);
 }

@@ -101,7 +101,7 @@ Status api::check_operator(Executor* executor, unsigned dtype, unsigned op, doub
     return fail(SHEAF_ERR_UNSUPPORTED, "op is \"%s\", which has no kernel for the %s back end",
                 name, backend_name(backend));
   }
-  return backend == SHEAF_CPU ? SHEAF_OK : guarded([&] { return executor->prepare(*pin); });
+  return backend == SHEAF_CPU ? SHEAF_OK : guarded([&] { return executor->load_operator(*pin); });
 }
 
 sheaf_status_t sheaf_op_register(const sheaf_op_params_t* params, sheaf_op_t* op) {

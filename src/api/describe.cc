@@ -86,7 +86,7 @@ Status Operation::describe(void* dst, const Sources& sources, size_t n_sources, 
   const auto report = [&](const Violation& violation) {
     status = refuse(violation, Name(sources, violation).text, type_);
   };
-  RangeRules{type_.alignment, InPlace::kAllowed}.hold(report, *fold, sources);
+  RangeRules{type_.alignment}.hold(report, *fold, sources);
   return status;
 }
 template Status Operation::describe(void*, const Listed&, size_t, size_t, Fold*) const;

@@ -30,8 +30,7 @@ SHEAF_ALWAYS_INLINE bool describe_usual(void* dst, const Sources& sources, size_
   if (count == 0 || __builtin_mul_overflow(count, type.size, &bytes)) return false;
   if (!is_source_count(n_sources) || !is_readable(sources)) return false;
   *fold = {static_cast<uint8_t*>(dst), bytes, static_cast<uint32_t>(n_sources), reduction, {}};
-  return RangeRules{type.alignment, InPlace::kAllowed}.hold([](const Violation&) {}, *fold,
-                                                            sources);
+  return RangeRules{type.alignment}.hold([](const Violation&) {}, *fold, sources);
 }
 
 // A call's type, operator and alpha. It holds a user's operator meanwhile.
@@ -64,7 +63,7 @@ SHEAF_ALWAYS_INLINE Status describe_copy(void* dst, const void* src, size_t byte
   *task = ReduceTask(fold, Listed{&src});
   Status status = SHEAF_OK;
   const auto refuse = [&](const Violation& violation) { status = refuse_copy(violation); };
-  if (bytes != 0) RangeRules{1, InPlace::kAllowed}.hold(refuse, fold, task->strided);
+  if (bytes != 0) RangeRules{1}.hold(refuse, fold, task->strided);
   return status;
 }
 

@@ -60,10 +60,10 @@ Status check_fields(const sheaf_executor_params_t& params) {
 sheaf_status_t sheaf_executor_create(const sheaf_executor_params_t* params, sheaf_executor_t** ex) {
   SHEAF_TRY(api::check_size(params, "params"));
   SHEAF_TRY(api::require(ex, "ex"));
-  const sheaf_executor_params_t taken = *params;
-  SHEAF_TRY(check_fields(taken));
+  const sheaf_executor_params_t copy = *params;
+  SHEAF_TRY(check_fields(copy));
   const NoCancellation no_cancellation;
-  return guarded([&] { return Executor::create(taken, ex); });
+  return guarded([&] { return Executor::create(copy, ex); });
 }
 
 sheaf_status_t sheaf_executor_destroy(sheaf_executor_t* ex) {

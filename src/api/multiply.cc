@@ -2,8 +2,6 @@
 #include <algorithm>
 
 #include "api/shards.h"
-#include "api/short_coding.h"
-#include "api/traced.h"
 
 using namespace sheaf;
 
@@ -19,10 +17,6 @@ bool has_valid_shape(const sheaf_coefficients_t& matrix) {
 // So that no sum of an address and a span can overflow.
 constexpr size_t kMaxStride = size_t{1} << 48;
 
-size_t span_of(const sheaf_coefficients_t& matrix) {
-  return (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride + 1;
-}
-
 Status check_matrix(const sheaf_coefficients_t* matrix) {
   SHEAF_TRY(api::require_array(matrix, "matrix"));
   if (!has_valid_shape(*matrix)) {
@@ -37,18 +31,6 @@ Status check_matrix(const sheaf_coefficients_t* matrix) {
                 matrix->row_stride, matrix->column_stride);
   }
   return api::require(matrix->first, "matrix->first");
-}
-
-// The kernels read the coefficients as they go.
-Status check_matrix_apart(const CodingTask& task) {
-  const Range coefficients{Role::kSource, 0, address(task.matrix.first), span_of(task.matrix)};
-  for (size_t row = 0; row < task.n_outputs(); ++row) {
-    if (!spans_overlap(coefficients,
-                       {Role::kDestination, 0, address(task.output(row)), task.bytes}))
-      continue;
-    return fail(SHEAF_ERR_INVALID_ARG, "outputs[%zu] is written, and overlaps the matrix", row);
-  }
-  return SHEAF_OK;
 }
 
 // One row may write over an input. That is the same as adding to the output, with the input's own
@@ -104,45 +86,28 @@ class InPlaceRow {
   task.effect = (flags & SHEAF_MULTIPLY_ADD) != 0 ? Effect::kAdd : Effect::kStore;
   task.bytes = len;
   shards.allows_in_place = matrix->rows == 1;
-  if (!are_known_apart(shards)) SHEAF_TRY(check_ranges(task, shards));
-  SHEAF_TRY(check_matrix_apart(task));
+  SHEAF_TRY(check_ranges(task, shards));
   InPlaceRow in_place;
   if (shards.allows_in_place &&
       std::count(shards.at, shards.at + matrix->columns, task.output(0)) != 0)
     in_place.rewrite(&task, shards.at);
-  SHEAF_TRACE_POST(ex, task, "multiply");
-  return ex == nullptr ? cpu::code_here(task) : api::post(ex, {&task, 1});
+  return api::post_coding(ex, task, "multiply");
 }
 
-// Whether a call is sound, and may run straight from the caller's arrays. False decides nothing.
+// The quick check. The kernels read the arrays and the matrix as they go, so those must survive
+// too.
 SHEAF_ALWAYS_INLINE bool is_plainly_sound(const sheaf_coefficients_t* matrix,
                                           const void* const* inputs, void* const* outputs,
                                           size_t len) {
-  api::OutputSpan written;
+  OutputSpan written;
   return api::is_array_of_pointers(matrix) && api::is_array_of_pointers(inputs) &&
          api::is_array_of_pointers(outputs) && len != 0 && has_valid_shape(*matrix) &&
          (matrix->row_stride | matrix->column_stride) < kMaxStride && matrix->first != nullptr &&
          written.check(inputs, matrix->columns, outputs, matrix->rows, len) &&
-         written.is_apart_from(matrix->first, span_of(*matrix)) &&
+         written.is_apart_from(inputs, matrix->columns * sizeof *inputs) &&
+         written.is_apart_from(outputs, matrix->rows * sizeof *outputs) &&
+         written.is_apart_from(matrix->first, api::span_of(*matrix)) &&
          written.is_apart_from(matrix, sizeof *matrix);
-}
-
-// For sound arguments. Any call that is not short goes the usual way.
-SHEAF_ALWAYS_INLINE Status run_here(const sheaf_coefficients_t* matrix, const void* const* inputs,
-                                    void* const* outputs, size_t len, unsigned flags) {
-  const bool adds = (flags & SHEAF_MULTIPLY_ADD) != 0;
-  const cpu::ShortKernel kernel = api::find_short_kernel(*matrix, len, adds);
-  return kernel != nullptr ? kernel(*matrix, inputs, outputs, len, adds)
-                           : check_and_post(nullptr, matrix, inputs, outputs, len, flags);
-}
-
-[[gnu::noinline]] Status multiply_checked(Executor* ex, const sheaf_coefficients_t* matrix,
-                                          const void* const* inputs, void* const* outputs,
-                                          size_t len, unsigned flags) {
-  if (ex == nullptr && flags <= SHEAF_MULTIPLY_ADD &&
-      is_plainly_sound(matrix, inputs, outputs, len))
-    return run_here(matrix, inputs, outputs, len, flags);
-  return check_and_post(ex, matrix, inputs, outputs, len, flags);
 }
 
 }  // namespace
@@ -150,7 +115,11 @@ SHEAF_ALWAYS_INLINE Status run_here(const sheaf_coefficients_t* matrix, const vo
 sheaf_status_t sheaf_multiply(sheaf_executor_t* ex, const sheaf_coefficients_t* matrix,
                               const void* const* inputs, void* const* outputs, size_t len,
                               unsigned flags) {
-  if (ex == nullptr && (flags | SHEAF_MULTIPLY_ADD) == kAllFlags)
-    return run_here(matrix, inputs, outputs, len, flags);
-  return multiply_checked(ex, matrix, inputs, outputs, len, flags);
+  const auto as_task = [=] { return check_and_post(ex, matrix, inputs, outputs, len, flags); };
+  const bool is_vouched_for = (flags & SHEAF_MULTIPLY_UNCHECKED) != 0;
+  if (!api::may_skip_task(ex) || flags > kAllFlags ||
+      !(is_vouched_for || is_plainly_sound(matrix, inputs, outputs, len)))
+    return as_task();
+  return cpu::multiply_if_short(*matrix, inputs, outputs, len, (flags & SHEAF_MULTIPLY_ADD) != 0,
+                                as_task);
 }

@@ -21,16 +21,12 @@ struct Violation {
   Range written;
 };
 
-// Whether a destination may be exactly a source.
-enum class InPlace : bool { kRefused, kAllowed };
-
-// Operands of one type.
+// Operands of one type, of which a destination may be exactly a source.
 struct AlikeOperands {
   size_t alignment_of(const Range&) const { return alignment; }
-  bool may_coincide(const Range&, const Range&) const { return in_place == InPlace::kAllowed; }
+  static bool may_coincide(const Range&, const Range&) { return true; }
 
   size_t alignment;
-  InPlace in_place;
 };
 
 // Operands says how each range must be aligned, and which may start where a written one does.
@@ -58,7 +54,19 @@ struct RulesFor {
            (!is_first || all_of_ranges(task..., check_address));
   }
 
+  // The same, for where the rules nearly always hold. A walk that has nothing to report is much the
+  // faster, so only a failure takes a second one.
+  template <class Report, class AnyTask>
+  SHEAF_ALWAYS_INLINE void check(Report report, const AnyTask& task) const {
+    if (__builtin_expect(!hold([](const Violation&) {}, task), 0)) explain(report, task);
+  }
+
  private:
+  template <class Report, class AnyTask>
+  [[gnu::cold, gnu::noinline]] void explain(Report report, const AnyTask& task) const {
+    hold(report, task);
+  }
+
   template <class Report>
   SHEAF_ALWAYS_INLINE bool is_addressable(const Range& range, Report report) const {
     const auto is_aligned = [&](uintptr_t bits) {

@@ -24,7 +24,7 @@ struct Name {
 };
 
 // Every shard lies as the first does, so it is enough to hold the others against that one.
-Status check_apart(const Shards& shards, size_t shard_stride) {
+Status check_strides(const Shards& shards, size_t shard_stride) {
   const Range first{Role::kDestination,  0, address(shards.at[0]), shards.len, shards.stripes,
                     shards.stripe_stride};
   bool clash = shards.stripes > 1 && shards.stripe_stride < shards.len;
@@ -38,6 +38,36 @@ Status check_apart(const Shards& shards, size_t shard_stride) {
       "with shard_stride %zu and stripe_stride %zu, shards of len %zu overlap; they must be "
       "apart",
       shard_stride, shards.stripe_stride, shards.len);
+}
+
+// A task's ranges, and then its matrix if that is the caller's.
+struct TaskAndMatrix {
+  static constexpr uint32_t kMatrixOperand = UINT32_MAX;
+  const CodingTask& task;
+};
+
+template <class Predicate>
+SHEAF_ALWAYS_INLINE bool all_of_ranges(const TaskAndMatrix& both, Predicate predicate) {
+  const sheaf_coefficients_t& matrix = both.task.matrix;
+  return all_of_ranges(both.task, predicate) &&
+         (both.task.plan != nullptr || predicate(Range{Role::kSource, TaskAndMatrix::kMatrixOperand,
+                                                       address(matrix.first), span_of(matrix)}));
+}
+
+struct CodingOperands {
+  static size_t alignment_of(const Range&) { return 1; }
+  bool may_coincide(const Range& range, const Range&) const {
+    return allows_in_place && range.operand != TaskAndMatrix::kMatrixOperand;
+  }
+
+  bool allows_in_place;
+};
+
+Status refuse_matrix(const Violation& violation, const Shards& shards) {
+  if (violation.rule != Rule::kApart)
+    return fail(SHEAF_ERR_INVALID_ARG, "the strides of the matrix overflow an address");
+  return fail(SHEAF_ERR_INVALID_ARG, "%s is written, and overlaps the matrix",
+              Name(shards, violation.written.operand).text);
 }
 
 Status refuse_verdicts(const Violation& violation, size_t stripes) {
@@ -68,13 +98,6 @@ Status refuse_shard(const Violation& violation, const Shards& shards, size_t i, 
 
 }  // namespace
 
-Status add_list(const void* const* list, size_t count, Shards* shards) {
-  SHEAF_TRY(require_array(list, shards->array));
-  for (size_t i = 0; i < count; ++i) shards->at[shards->count + i] = list[i];
-  shards->count += count;
-  return SHEAF_OK;
-}
-
 Status add_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards) {
   SHEAF_TRY(require(stripes, "stripes"));
   shards->len = stripes->len;
@@ -97,11 +120,11 @@ Status add_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Sha
     shards->at[shards->count] =
         static_cast<uint8_t*>(stripes->base) + shards->count * stripes->shard_stride;
   }
-  shards->is_checked = apart;
-  return apart ? check_apart(*shards, stripes->shard_stride) : SHEAF_OK;
+  shards->has_checked_strides = apart;
+  return apart ? check_strides(*shards, stripes->shard_stride) : SHEAF_OK;
 }
 
-Status check_ranges(const CodingTask& task, const Shards& shards, const uint8_t* indices) {
+Status check_rules(const CodingTask& task, const Shards& shards, const uint8_t* indices) {
   const Range verdicts{Role::kVerdicts, 0, address(task.verdicts), 1};
   if (verdicts.start % alignof(sheaf_verdict_t) != 0 ||
       task.stripes > PTRDIFF_MAX / sizeof(sheaf_verdict_t)) {
@@ -112,18 +135,20 @@ Status check_ranges(const CodingTask& task, const Shards& shards, const uint8_t*
     return indices != nullptr ? indices[range.operand] : range.operand;
   };
   const auto report = [&](const Violation& violation) {
-    status = violation.written.role == Role::kVerdicts
+    status = violation.range.operand == TaskAndMatrix::kMatrixOperand
+                 ? refuse_matrix(violation, shards)
+             : violation.written.role == Role::kVerdicts
                  ? refuse_verdicts(violation, task.stripes)
                  : refuse_shard(violation, shards, index_of(violation.range),
                                 index_of(violation.written));
   };
-  const RangeRules rules{1, shards.allows_in_place ? InPlace::kAllowed : InPlace::kRefused};
+  const RulesFor<CodingOperands> rules{{shards.allows_in_place}};
   if (task.stripes == 1) {
     // Once the compiler knows this, each range takes a few comparisons.
     CodingTask one = task;
     one.stripes = 1;
     one.stripe_stride = 0;
-    rules.hold(report, one);
+    rules.hold(report, TaskAndMatrix{one});
   } else {
     rules.hold(report, task);
   }

@@ -1,7 +1,9 @@
-// The two ways in which a caller lays out shards, and the rules that each must keep.
+// What the coding calls share: the two layouts of shards, their checks, and posting.
 #pragma once
 
 #include "api/boundary.h"
+#include "api/traced.h"
+#include "core/overlap.h"
 
 namespace sheaf::api {
 
@@ -11,7 +13,7 @@ struct Shards {
   size_t len = 0;
   size_t stripes = 1;
   size_t stripe_stride = 0;
-  bool is_checked = false;
+  bool has_checked_strides = false;      // which keep every shard apart
   bool allows_in_place = false;          // whether an output may be exactly an input
   const void* at[SHEAF_MAX_SHARDS + 1];  // an update of a 1+255 code has the most
 
@@ -23,25 +25,44 @@ struct Shards {
 };
 
 // Appends an array of the caller's.
-Status add_list(const void* const* list, size_t count, Shards* shards);
-
-// With `apart`, no two shards may overlap.
-Status add_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards);
-
-// Whether the shards are strided, and so checked already, or each ends before the next begins. Then
-// none is NULL or overlaps another, and a task that writes them needs no `check_ranges`.
-inline bool are_known_apart(const Shards& shards) {
-  if (shards.is_checked) return true;
-  uintptr_t reached = 1;
-  for (size_t i = 0; i < shards.count; ++i) {
-    const uintptr_t start = address(shards.at[i]);
-    if (start < reached || __builtin_add_overflow(start, shards.len, &reached)) return false;
-  }
-  return shards.len <= PTRDIFF_MAX;
+SHEAF_ALWAYS_INLINE Status add_list(const void* const* list, size_t count, Shards* shards) {
+  SHEAF_TRY(require_array(list, shards->array));
+  for (size_t i = 0; i < count; ++i) shards->at[shards->count + i] = list[i];
+  shards->count += count;
+  return SHEAF_OK;
 }
 
-// Checks a task on those shards, which has one stripe if it writes. Its list holds them in their
-// own order, or else in that of `indices`.
-Status check_ranges(const CodingTask& task, const Shards& shards, const uint8_t* indices = nullptr);
+// Lists the first stripe of a strided layout. With `apart`, no two shards may overlap.
+Status add_stripes(const sheaf_stripes_t* stripes, size_t count, bool apart, Shards* shards);
+
+// From the first coefficient to the end of the last.
+inline size_t span_of(const sheaf_coefficients_t& matrix) {
+  return (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride + 1;
+}
+
+// Holds a task on those shards to the rules of ranges.h, and explains a refusal. Its list has the
+// shards in their own order, or else in that of `indices`.
+Status check_rules(const CodingTask& task, const Shards& shards, const uint8_t* indices);
+
+// Tries the quick check first, for a task that writes.
+SHEAF_ALWAYS_INLINE Status check_ranges(const CodingTask& task, const Shards& shards) {
+  const auto is_matrix_apart = [&task] {
+    OutputSpan span;
+    return span.check(nullptr, 0, task.outputs(), task.n_outputs(), task.bytes) &&
+           span.is_apart_from(task.matrix.first, span_of(task.matrix));
+  };
+  const bool is_sound =
+      task.writes() && (task.plan != nullptr || is_matrix_apart()) &&
+      (shards.has_checked_strides ||
+       are_apart(task.list, task.n_inputs(), task.outputs(), task.n_outputs(), task.bytes));
+  return is_sound ? SHEAF_OK : check_rules(task, shards, nullptr);
+}
+
+// `kind` names the call in a trace.
+SHEAF_ALWAYS_INLINE Status post_coding(Executor* executor, const CodingTask& task,
+                                       [[maybe_unused]] const char* kind) {
+  SHEAF_TRACE_POST(executor, task, kind);
+  return executor == nullptr ? cpu::code_here(task) : post(executor, {&task, 1});
+}
 
 }  // namespace sheaf::api

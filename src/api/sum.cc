@@ -3,6 +3,7 @@
 
 #include "api/boundary.h"
 #include "api/ranges.h"
+#include "api/short_sum.h"
 #include "api/traced.h"
 
 using namespace sheaf;
@@ -158,7 +159,7 @@ Status check_ranges(const Call& call, const SumTask& task) {
   const auto report = [&](const api::Violation& violation) {
     status = refuse_range(call, violation, rules.operands.alignment_of(violation.range));
   };
-  rules.hold(report, task);
+  rules.check(report, task);
   return status;
 }
 
@@ -251,12 +252,25 @@ sheaf_status_t sheaf_sum(sheaf_executor_t* ex, const sheaf_output_t* outputs, si
                          const sheaf_input_t* inputs, size_t n_inputs, size_t count,
                          const sheaf_sum_options_t* options) {
   const void* list[2 * FusedSum::kMaxBuffers];
+  if (Status status = SHEAF_OK;
+      api::may_skip_task(ex) &&
+      api::sum_if_short(outputs, n_outputs, inputs, n_inputs, count, options, list, &status))
+    return status;
   SumTask task(list);
   task.sum.count = count;
   SHEAF_TRY(describe({outputs, n_outputs, inputs, n_inputs, {}}, options, &task, list));
   if (count == 0) return api::health(ex);
   SHEAF_TRACE_POST(ex, task);
   return ex == nullptr ? cpu::sum_here(task) : api::post(ex, {&task, 1});
+}
+
+sheaf_status_t sheaf_format_describe(sheaf_format_t format, sheaf_format_traits_t* traits) {
+  const unsigned id = format;
+  if (id >= kFormatCount) return refuse_format("format", id);
+  SHEAF_TRY(api::check_size(traits, "traits"));
+  const FormatFacts& facts = kFormatFacts[id];
+  *traits = {sizeof *traits, facts.bits, facts.block_elements(), facts.scale_type};
+  return SHEAF_OK;
 }
 
 sheaf_status_t sheaf_format_bytes(sheaf_format_t format, size_t count, size_t* data_bytes,

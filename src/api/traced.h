@@ -1,11 +1,19 @@
 // The ranges of a call that posts work.
 #pragma once
 
+#include "api/boundary.h"
 #include "trace/trace.h"
 
-#ifndef SHEAF_NO_TRACING
-#include "api/boundary.h"
+namespace sheaf::api {
 
+// Whether a call needs no task, since nothing would keep or trace it.
+SHEAF_ALWAYS_INLINE bool may_skip_task(const Executor* executor) {
+  return executor == nullptr SHEAF_TRACED(&&!trace::may_be_on());
+}
+
+}  // namespace sheaf::api
+
+#ifndef SHEAF_NO_TRACING
 namespace sheaf::api {
 
 trace::Label label_of(const char* kind, const Fold& fold, unsigned dtype, unsigned op);

@@ -32,6 +32,7 @@ libsheaf_mpi_la_LDFLAGS = $(LIBRARY_VERSION) $(export_flags) $(call finds_librar
 EXTRA_libsheaf_mpi_la_DEPENDENCIES = $(exports_map)
 
 bin_PROGRAMS += sheaf_checkpoint
+dist_man_MANS += man/sheaf_checkpoint.1
 sheaf_checkpoint_SOURCES = \
   src/checkpoint/files/access.cc src/checkpoint/files/access.h \
   src/checkpoint/files/contents.cc src/checkpoint/files/contents.h \

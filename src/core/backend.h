@@ -25,7 +25,7 @@ class Backend {
   virtual Status create_gate(int device, void* native_stream,
                              std::unique_ptr<Gate>* gate) const = 0;
   // Before an operator's first task on that device.
-  virtual Status prepare(int device, const custom::Operator& op) const = 0;
+  virtual Status load_operator(int device, const custom::Operator& op) const = 0;
 
  protected:
   ~Backend() = default;

@@ -33,10 +33,10 @@ class Batch {
            with_kind(*first_, [](const auto& first) { return first.attached_bytes(); });
   }
 
-  // Copies the tasks, then their lists, and then what the first attaches, to `room`. A task that
+  // Copies the tasks, then their lists, and then what the first attaches, to `storage`. A task that
   // attaches anything is alone in its batch.
-  Batch store(void* room) const {
-    return with_kind(*first_, [&](const auto& first) { return store_as(&first, room); });
+  Batch store(void* storage) const {
+    return with_kind(*first_, [&](const auto& first) { return store_as(&first, storage); });
   }
 
  private:
@@ -59,9 +59,9 @@ class Batch {
   }
 
   template <class Kind>
-  Batch store_as(const Kind* tasks, void* room) const {
+  Batch store_as(const Kind* tasks, void* storage) const {
     const Lists given = lists();
-    auto* copies = static_cast<Kind*>(room);
+    auto* copies = static_cast<Kind*>(storage);
     auto* pointers = reinterpret_cast<const void**>(copies + size_);
     for (size_t i = 0; i < size_; ++i) {
       Kind* copy = new (copies + i) Kind(tasks[i]);

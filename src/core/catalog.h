@@ -10,7 +10,8 @@ namespace sheaf::catalog {
 
 using namespace kernel;
 
-// ---- Many pairs share a kernel. Used only inside decltype. ----
+// ---- Many pairs share a kernel: wrapping arithmetic ignores sign, bitwise operators ignore width,
+// and a complex sum is a real sum of twice the length. Used only inside decltype. ----
 
 template <class T, class Op>
 Reduction<T, Op> served_by(T, Op, AnyKind, AnyOp);

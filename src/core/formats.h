@@ -3,8 +3,10 @@
 
 #include <sheaf/kernel/reductions.h>
 #include <sheaf/kernel/vendor.h>
+#include <sheaf/sheaf.h>
 
 #include <array>
+#include <utility>
 
 namespace sheaf::kernel {
 
@@ -18,24 +20,40 @@ struct Fixed8 {                                     // a signed byte over 64
   static constexpr uint32_t kCeiling = 0x3FFE0000;  // 127 / 64
 };
 
-// So many elements share a scale.
-constexpr size_t kBlockElements = 32;
+// How a format's elements are scaled. Each kernel has overloads for these tags, so the compiler
+// names every place that lacks one for a new tag.
+struct Unscaled {
+  static constexpr size_t kBlockElements = 0;
+  static constexpr sheaf_scale_type_t kType = SHEAF_SCALE_TYPE_NONE;
+  static constexpr size_t kScaleBytes = 0;
+};
+struct MxScaled {  // as in OCP Microscaling
+  static constexpr size_t kBlockElements = 32;
+  static constexpr sheaf_scale_type_t kType = SHEAF_SCALE_TYPE_E8M0;
+  static constexpr size_t kScaleBytes = 1;
+};
 
-struct Unscaled {};
-struct BlockScaled {};
+// The kernels of every format work on so many elements at a time.
+constexpr size_t kBlockElements = MxScaled::kBlockElements;
 
-template <class T, class Scales = Unscaled, size_t kWidth = 8 * sizeof(T)>
+template <sheaf_format_t kValue, class T, class Scales = Unscaled, size_t kWidth = 8 * sizeof(T)>
 struct Format {
   using Element = T;
   using Scaling = Scales;
+  static constexpr uint32_t kId = kValue;
   static constexpr size_t kBits = kWidth;
+  static constexpr bool kHasScales = Scales::kBlockElements != 0;
 };
+using MxFloat4 = Format<SHEAF_FORMAT_MXFP4, Float4E2M1, MxScaled, 4>;
 
-// In the order of sheaf_format_t.
+// Tables are indexed by sheaf_format_t, so an assertion below holds the list to that order.
 using Formats =
-    List<Format<float>, Format<BFloat16>, Format<Float16>, Format<Float8E4M3>, Format<Float8E5M2>,
-         Format<Float8E4M3, BlockScaled>, Format<Float8E5M2, BlockScaled>,
-         Format<Float4E2M1, BlockScaled, 4>, Format<Fixed8, BlockScaled>>;
+    List<Format<SHEAF_FORMAT_FLOAT32, float>, Format<SHEAF_FORMAT_BFLOAT16, BFloat16>,
+         Format<SHEAF_FORMAT_FLOAT16, Float16>, Format<SHEAF_FORMAT_FLOAT8_E4M3, Float8E4M3>,
+         Format<SHEAF_FORMAT_FLOAT8_E5M2, Float8E5M2>,
+         Format<SHEAF_FORMAT_MXFP8_E4M3, Float8E4M3, MxScaled>,
+         Format<SHEAF_FORMAT_MXFP8_E5M2, Float8E5M2, MxScaled>, MxFloat4,
+         Format<SHEAF_FORMAT_MXINT8, Fixed8, MxScaled>>;
 
 constexpr uint32_t kMagnitudeBits = 0x7FFFFFFF;
 constexpr uint32_t kInfinityBits = 0x7F800000;
@@ -69,11 +87,11 @@ inline constexpr uint32_t kMinOverflow<Float8E4M3, Unscaled> = 0x43E80001;  // a
 template <>
 inline constexpr uint32_t kMinOverflow<Float8E5M2, Unscaled> = 0x47700000;  // 61440
 template <>
-inline constexpr uint32_t kMinOverflow<Float8E4M3, BlockScaled> = 0x7F780000;
+inline constexpr uint32_t kMinOverflow<Float8E4M3, MxScaled> = 0x7F780000;
 template <>
-inline constexpr uint32_t kMinOverflow<Float8E5M2, BlockScaled> = 0x7F700000;
+inline constexpr uint32_t kMinOverflow<Float8E5M2, MxScaled> = 0x7F700000;
 template <>
-inline constexpr uint32_t kMinOverflow<Float4E2M1, BlockScaled> = 0x7F600000;
+inline constexpr uint32_t kMinOverflow<Float4E2M1, MxScaled> = 0x7F600000;
 
 }  // namespace sheaf::kernel
 
@@ -84,8 +102,9 @@ struct FormatFacts {
   static constexpr size_t kMaxElements = PTRDIFF_MAX / 32;
 
   constexpr size_t data_bytes(size_t count) const { return (count * bits + 7) / 8; }
+  constexpr size_t block_elements() const { return has_scales ? size_t{1} << block_shift : 0; }
   constexpr size_t scale_bytes(size_t count) const {
-    return has_scales ? (count + kernel::kBlockElements - 1) / kernel::kBlockElements : 0;
+    return has_scales ? ((count + block_elements() - 1) >> block_shift) * bytes_per_scale : 0;
   }
   constexpr size_t alignment() const { return data_bytes(1); }
   // Under a floored scale, a block clips its totals, and they stay finite.
@@ -97,15 +116,34 @@ struct FormatFacts {
   uint32_t min_overflow;
   uint8_t bits;
   bool has_scales;
+  uint8_t block_shift;  // a block has 2 to this power elements
+  uint8_t bytes_per_scale;
+  sheaf_scale_type_t scale_type;
 };
 
 constexpr size_t kFormatCount = kernel::Formats::kSize;
 
+template <class F>
+constexpr FormatFacts describe_format(const char* name) {
+  using Scaling = typename F::Scaling;
+  constexpr size_t kBlock = F::kHasScales ? Scaling::kBlockElements : 1;
+  static_assert(kernel::kBlockElements % kBlock == 0,
+                "the kernels and the workers cut a task at multiples of kBlockElements");
+  return {name,
+          kernel::kMinOverflow<typename F::Element, Scaling>,
+          F::kBits,
+          F::kHasScales,
+          __builtin_ctzl(kBlock),
+          Scaling::kScaleBytes,
+          Scaling::kType};
+}
+
 template <class... Fs, class... Names>
 constexpr std::array<FormatFacts, kFormatCount> describe_formats(kernel::List<Fs...>,
                                                                  Names... names) {
-  return {FormatFacts{names, kernel::kMinOverflow<typename Fs::Element, typename Fs::Scaling>,
-                      Fs::kBits, std::is_same_v<typename Fs::Scaling, kernel::BlockScaled>}...};
+  static_assert(std::is_same_v<std::index_sequence<Fs::kId...>, std::index_sequence_for<Fs...>>,
+                "Formats is not in the order of sheaf_format_t");
+  return {describe_format<Fs>(names)...};
 }
 
 inline constexpr auto kFormatFacts =

@@ -195,12 +195,13 @@ struct CodingTask : Task {
     return matrix.first[row * matrix.row_stride + j * matrix.column_stride];
   }
   const uint8_t* input(size_t j) const { return static_cast<const uint8_t*>(list[j]); }
-  uint8_t* output(size_t row) const { return const_cast<uint8_t*>(input(n_inputs() + row)); }
+  void* const* outputs() const { return const_cast<void* const*>(list + n_inputs()); }
+  uint8_t* output(size_t row) const { return static_cast<uint8_t*>(outputs()[row]); }
 
   size_t attached_bytes() const { return plan == nullptr ? n_inputs() * n_outputs() : 0; }
-  void attach(void* room) {
+  void attach(void* storage) {
     if (plan != nullptr) return;
-    auto* const first = static_cast<uint8_t*>(room);
+    auto* const first = static_cast<uint8_t*>(storage);
     for (size_t row = 0; row < n_outputs(); ++row) {
       for (size_t j = 0; j < n_inputs(); ++j) first[row * n_inputs() + j] = coefficient(row, j);
     }

@@ -1,36 +1,24 @@
 #include "erasure/code.h"
 
-#include <pthread.h>
+#include "core/fork.h"
 
 using namespace sheaf;
 
 namespace {
 
-// Room for every loss of 10+4's data, and for a few of the largest plans.
+// Enough for every loss of 10+4's data, and for a few of the largest plans.
 constexpr size_t kMaxCachedBytes = 4 << 20;
-
-// Codes share a few static mutexes, so that fork can wait for all of them. Otherwise a child might
-// inherit a cache that is locked for ever, and half changed.
-struct alignas(64) CacheMutex : std::mutex {};
-CacheMutex cache_mutexes[17];
-
-[[gnu::constructor]] void hold_caches_across_fork() {
-  const auto lock = [] {
-    for (std::mutex& mutex : cache_mutexes) mutex.lock();
-  };
-  const auto unlock = [] {
-    for (std::mutex& mutex : cache_mutexes) mutex.unlock();
-  };
-  pthread_atfork(lock, unlock, unlock);
-}
 
 }  // namespace
 
-std::mutex& Code::mutex() const { return cache_mutexes[address(this) % std::size(cache_mutexes)]; }
+// Codes share a few mutexes, so that fork can wait for all of them.
+std::mutex& Code::mutex() const {
+  return plan_cache_mutexes[address(this) % std::size(plan_cache_mutexes)];
+}
 
-Code::sheaf_code(unsigned k, unsigned m, const uint8_t* rows, Plan::Prepare prepare)
-    : prepare_(prepare),
-      encoding_(erasure::plan_encoding(k, m, rows, prepare)),
+Code::sheaf_code(unsigned k, unsigned m, const uint8_t* rows, Plan::MakeTables make_tables)
+    : make_tables_(make_tables),
+      encoding_(erasure::plan_encoding(k, m, rows, make_tables)),
       matrix_{encoding_->coefficients.data(), m, k, k, 1},
       can_locate_(erasure::can_locate(*encoding_)) {}
 
@@ -38,7 +26,7 @@ Status Code::rebuilding(const Loss& loss, SharedPlan* plan) const {
   *plan = find(loss);
   if (*plan != nullptr) return SHEAF_OK;
   // Outside the lock, so that one slow plan holds up no other thread.
-  SHEAF_TRY(erasure::plan_rebuilding(*encoding_, loss, prepare_, plan));
+  SHEAF_TRY(erasure::plan_rebuilding(*encoding_, loss, make_tables_, plan));
   remember(loss, *plan);
   return SHEAF_OK;
 }

@@ -8,8 +8,8 @@
 #include "erasure/planning.h"
 
 struct sheaf_code {
-  // `rows` is m rows of k. Each plan goes through `prepare` once.
-  sheaf_code(unsigned k, unsigned m, const uint8_t* rows, sheaf::Plan::Prepare prepare);
+  // `rows` is m rows of k. `make_tables` is called once for each plan.
+  sheaf_code(unsigned k, unsigned m, const uint8_t* rows, sheaf::Plan::MakeTables make_tables);
 
   const sheaf::Plan& encoding() const { return *encoding_; }
   size_t k() const { return encoding_->inputs.size(); }
@@ -36,7 +36,7 @@ struct sheaf_code {
   SharedPlan find(const Loss& loss) const;
   void remember(const Loss& loss, const SharedPlan& plan) const;
 
-  const sheaf::Plan::Prepare prepare_;
+  const sheaf::Plan::MakeTables make_tables_;
   const SharedPlan encoding_;
   const sheaf_coefficients_t matrix_;
   const bool can_locate_;

@@ -11,16 +11,16 @@ namespace sheaf {
 // A matrix that is ready for use. It never changes, and posted work shares its ownership.
 struct Plan : std::enable_shared_from_this<Plan> {
   // What a back end derives from the coefficients ahead of its tasks. Only it can read that.
-  struct Prepared {
-    virtual ~Prepared() = default;
+  struct Tables {
+    virtual ~Tables() = default;
     size_t bytes = 0;
   };
-  using Prepare = std::unique_ptr<const Prepared> (*)(const Plan&, bool may_locate);
+  using MakeTables = std::unique_ptr<const Tables> (*)(const Plan&, bool may_locate);
 
   std::vector<uint8_t> inputs;        // the shard of each column
   std::vector<uint8_t> outputs;       // and of each row
   std::vector<uint8_t> coefficients;  // row by row
-  std::unique_ptr<const Prepared> prepared;
+  std::unique_ptr<const Tables> tables;
 };
 
 // The shard of a task's row. Only a task that locates needs that, and it has a plan.

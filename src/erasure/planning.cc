@@ -56,18 +56,19 @@ size_t eliminate_lost_data(const Plan& encoding, const ShardSet& present,
 
 }  // namespace
 
-SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows, Plan::Prepare prepare) {
+SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows,
+                         Plan::MakeTables make_tables) {
   auto plan = std::make_shared<Plan>();
   plan->inputs.resize(k);
   plan->outputs.resize(m);
   std::iota(plan->inputs.begin(), plan->inputs.end(), 0);
   std::iota(plan->outputs.begin(), plan->outputs.end(), k);
   plan->coefficients.assign(rows, rows + size_t{k} * m);
-  plan->prepared = prepare(*plan, can_locate(*plan));
+  plan->tables = make_tables(*plan, can_locate(*plan));
   return plan;
 }
 
-Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::Prepare prepare,
+Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::MakeTables make_tables,
                        SharedPlan* plan) {
   const size_t k = encoding.inputs.size();
   const size_t n = k + encoding.outputs.size();
@@ -100,7 +101,7 @@ Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::Prepare pre
   for (const Sum& sum : sums) {
     for (const uint8_t shard : made->inputs) made->coefficients.push_back(sum[shard]);
   }
-  made->prepared = prepare(*made, false);
+  made->tables = make_tables(*made, false);
   *plan = std::move(made);
   return SHEAF_OK;
 }
@@ -119,7 +120,7 @@ bool can_locate(const Plan& encoding) {
 
 size_t bytes_held(const Plan& plan) {
   constexpr size_t kOverhead = 1024;  // the vectors, and a place in a cache
-  return kOverhead + plan.coefficients.size() + plan.prepared->bytes;
+  return kOverhead + plan.coefficients.size() + plan.tables->bytes;
 }
 
 }  // namespace sheaf::erasure

@@ -21,10 +21,10 @@ struct Loss {
 };
 
 // `rows` is m rows of k.
-SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows, Plan::Prepare prepare);
+SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows, Plan::MakeTables make_tables);
 
 // The plan reads no shard that it does not need.
-Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::Prepare prepare,
+Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::MakeTables make_tables,
                        SharedPlan* plan);
 
 // Whether the ratio of the first two rows tells every column apart.

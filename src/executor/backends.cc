@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -22,14 +23,17 @@ namespace {
 
 constexpr const char* kNames[] = {"cpu", "cuda", "hip"};
 
-// Modules are found relative to the library, so that an install can be moved.
+// Modules are found relative to the shared library, so that an install can be moved. Where
+// libsheaf.a has become part of another file, they are in the directory that was configured.
 struct LibraryDirectory {
   LibraryDirectory() noexcept {
     Dl_info info{};
-    if (dladdr(&kNames, &info) == 0 || realpath(info.dli_fname, path) == nullptr) {
-      path[0] = '\0';
-    } else {
+    if (dladdr(&kNames, &info) != 0 &&
+        std::strstr(basename(info.dli_fname), "libsheaf.so") != nullptr &&
+        realpath(info.dli_fname, path) != nullptr) {
       *std::strrchr(path, '/') = '\0';
+    } else {
+      std::snprintf(path, sizeof path, "%s", SHEAF_LIBDIR);
     }
   }
   char path[PATH_MAX] = "";
@@ -66,17 +70,13 @@ class Module {
       return fail(status, "%s; %s must be the path of a module, or unset", message_buffer(),
                   variable);
     }
-    const std::string directory = library_directory();
-    const std::string file = std::string("/libsheaf_") + name + ".so";
-    // Where it is installed, then where it is built.
-    const std::string paths[] = {directory + "/sheaf" + file, directory + file};
-    for (const std::string& path : paths) {
-      if (access(path.c_str(), F_OK) != 0) continue;
-      if (id == SHEAF_HIP) SHEAF_TRY(check_hip_runtime_to_load(SHEAF_HIP_SONAME));
-      return open(name, path.c_str());
+    const std::string path = library_directory() + std::string("/sheaf/libsheaf_") + name + ".so";
+    if (access(path.c_str(), F_OK) != 0) {
+      return fail(SHEAF_ERR_NO_DEVICE, "the %s back end is not built: there is no %s", name,
+                  path.c_str());
     }
-    return fail(SHEAF_ERR_NO_DEVICE, "the %s back end is not built: there is no %s/sheaf%s", name,
-                directory.c_str(), file.c_str());
+    if (id == SHEAF_HIP) SHEAF_TRY(check_hip_runtime_to_load(SHEAF_HIP_SONAME));
+    return open(name, path.c_str());
   }
 
   Status open(const char* name, const char* path) {

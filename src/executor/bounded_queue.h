@@ -28,12 +28,12 @@ class BoundedQueue {
         owned;  // the event, or what the tasks need besides the entry's room
   };
 
-  static constexpr size_t kRoomBytes = kInlineBytes;
+  static constexpr size_t kStorageBytes = kInlineBytes;
 
   explicit BoundedQueue(size_t depth, uint64_t start = 0)
       : depth_(depth),
         mask_(round_up(depth) - 1),
-        rooms_(new Room[mask_ + 1]),
+        storages_(new Storage[mask_ + 1]),
         slots_(new Slot[mask_ + 1]),
         tail_(start),
         limit_(start + depth),
@@ -76,10 +76,10 @@ class BoundedQueue {
 
   Entry& entry(uint64_t position) { return slots_[position & mask_].entry; }
 
-  // Memory of that entry's own, for up to kRoomBytes.
-  void* room(uint64_t position, size_t bytes) {
-    if (bytes <= sizeof(Slot::small_room)) return slots_[position & mask_].small_room;
-    return rooms_[position & mask_].bytes;
+  // Memory of that entry's own, for up to kStorageBytes.
+  void* storage(uint64_t position, size_t bytes) {
+    if (bytes <= sizeof(Slot::small_storage)) return slots_[position & mask_].small_storage;
+    return storages_[position & mask_].bytes;
   }
 
   void publish(uint64_t position) {
@@ -102,12 +102,12 @@ class BoundedQueue {
     std::atomic<uint64_t> stamp;  // one past the position that was last published here
     Entry entry;
     // The rest of the slot, which a strided reduction fits.
-    std::byte small_room[kFalseSharingBytes - sizeof stamp - sizeof entry];
+    std::byte small_storage[kFalseSharingBytes - sizeof stamp - sizeof entry];
   };
 
   // Left untouched, and so not resident, until it is needed.
-  struct alignas(64) Room {
-    std::byte bytes[kRoomBytes];
+  struct alignas(64) Storage {
+    std::byte bytes[kStorageBytes];
   };
 
   // The executor's thread has read each free slot, and taking it back from that core would
@@ -134,7 +134,7 @@ class BoundedQueue {
 
   const size_t depth_;
   const size_t mask_;
-  const std::unique_ptr<Room[]> rooms_;
+  const std::unique_ptr<Storage[]> storages_;
   const std::unique_ptr<Slot[]> slots_;
   SHEAF_TRACED(std::unique_ptr<trace::Handover[]> ranges_;)
 

@@ -44,11 +44,11 @@ Status Executor::release(void* memory) {
   return status;
 }
 
-Status Executor::prepare(const custom::Pin& op) {
+Status Executor::load_operator(const custom::Pin& op) {
   SHEAF_TRY(health());
   const uint64_t bit = device_ < 64 ? uint64_t{1} << device_ : 0;
   if ((op.ready_devices(backend_id_) & bit) != 0) return SHEAF_OK;
-  SHEAF_TRY(note(backend_->prepare(device_, op.get())));
+  SHEAF_TRY(note(backend_->load_operator(device_, op.get())));
   op.ready_devices(backend_id_) |= bit;
   return SHEAF_OK;
 }

@@ -34,7 +34,7 @@ struct sheaf_executor {
   Status create_gate(void* native_stream, std::unique_ptr<sheaf::Gate>* gate) const;
 
   // Makes sure, once for each device, that a user's operator can run here.
-  Status prepare(const sheaf::custom::Pin& op);
+  Status load_operator(const sheaf::custom::Pin& op);
 
   sheaf_backend_t backend_id() const { return backend_id_; }
   bool is_direct() const { return is_direct_; }

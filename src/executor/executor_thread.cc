@@ -39,7 +39,8 @@ ExecutorThread::~ExecutorThread() {
   posted_.notify();
   if (thread_.joinable()) thread_.join();
   // What a failure has left in the queue.
-  for (; queue_.peek(taken_) != nullptr; ++taken_) release_operator(queue_.entry(taken_));
+  for (; queue_.peek(dispatched_) != nullptr; ++dispatched_)
+    release_operator(queue_.entry(dispatched_));
 }
 
 Status ExecutorThread::wait_until_done(Ticket ticket, Duration most) {
@@ -102,7 +103,7 @@ Status ExecutorThread::serve() {
     park_if_paused();
     bool moved = false;
     SHEAF_TRY(run_round(pace.round_bytes, &moved));
-    if (moved || deferred_ || done_ != taken_) SHEAF_TRY(report_progress(&moved));
+    if (moved || deferred_ || done_ != dispatched_) SHEAF_TRY(report_progress(&moved));
     if (moved) {
       backoff.reset();
     } else if (stopping_ && done_ == queue_.tail()) {
@@ -116,29 +117,29 @@ Status ExecutorThread::serve() {
 
 Status ExecutorThread::run_round(size_t max_bytes, bool* moved) {
   Round round;
-  const Ticket first = taken_;
-  for (; taken_ - first < kRoundEntries; ++taken_) {
-    BoundedQueue::Entry* entry = queue_.peek(taken_);
+  const Ticket first = dispatched_;
+  for (; dispatched_ - first < kRoundEntries; ++dispatched_) {
+    BoundedQueue::Entry* entry = queue_.peek(dispatched_);
     if (entry == nullptr) break;
     // What is done already is reported before something long begins.
     if (!deferred_) round.bytes_read += bytes_read(entry->tasks);
-    if (taken_ != first && round.bytes_read > max_bytes) break;
-    const Status status = take(*entry, &round);
+    if (dispatched_ != first && round.bytes_read > max_bytes) break;
+    const Status status = dispatch(*entry, &round);
     deferred_ = status == SHEAF_IN_PROGRESS;
-    SHEAF_TRACED(if (queue_.range(taken_) != nullptr) note_deferral(*entry));
+    SHEAF_TRACED(if (queue_.range(dispatched_) != nullptr) note_deferral(*entry));
     if (deferred_) break;
     SHEAF_TRY(status);
   }
   if (round.tasks != 0) counters_.add_work(round.tasks, round.bytes_written);
-  *moved = round.tasks != 0 || taken_ != first;
+  *moved = round.tasks != 0 || dispatched_ != first;
   return SHEAF_OK;
 }
 
-Status ExecutorThread::take(BoundedQueue::Entry& entry, Round* round) {
+Status ExecutorThread::dispatch(BoundedQueue::Entry& entry, Round* round) {
   if (const Event* event = entry.event()) {
-    SHEAF_TRY(engine_.wait_event(*event, taken_ + 1, may_defer()));
+    SHEAF_TRY(engine_.wait_event(*event, dispatched_ + 1, may_defer()));
   } else {
-    SHEAF_TRACED(trace::Range running; if (const trace::Handover* wait = queue_.range(taken_))
+    SHEAF_TRACED(trace::Range running; if (const trace::Handover* wait = queue_.range(dispatched_))
                      begin_run(*wait, &running));
     SHEAF_TRY(run_tasks(entry.tasks, round));
     release_operator(entry);
@@ -153,7 +154,7 @@ Status ExecutorThread::take(BoundedQueue::Entry& entry, Round* round) {
 // try.
 void ExecutorThread::begin_run(const trace::Handover& wait, trace::Range* running) const {
   if (deferred_) return trace::resume(wait.label);
-  trace::take_over(wait);
+  trace::adopt(wait);
   running->begin(trace::Stage::kRun, wait.label);
 }
 
@@ -161,22 +162,22 @@ void ExecutorThread::begin_run(const trace::Handover& wait, trace::Range* runnin
 void ExecutorThread::note_deferral(const BoundedQueue::Entry& entry) {
   if (entry.event() != nullptr || deferred_ == deferral_.has_value()) return;
   if (deferred_) return trace::hand_over(&deferral_.emplace());
-  trace::take_over(*deferral_);
+  trace::adopt(*deferral_);
   deferral_.reset();
 }
 #endif
 
 // Goes on from where the engine last deferred.
 Status ExecutorThread::run_tasks(Batch tasks, Round* round) {
-  for (; tasks_taken_ < tasks.size(); ++tasks_taken_) {
+  for (; tasks_dispatched_ < tasks.size(); ++tasks_dispatched_) {
     park_if_paused();
-    const Task& task = tasks[tasks_taken_];
-    const bool is_last = tasks_taken_ + 1 == tasks.size();
-    SHEAF_TRY(engine_.run(task, is_last ? taken_ + 1 : taken_, may_defer()));
+    const Task& task = tasks[tasks_dispatched_];
+    const bool is_last = tasks_dispatched_ + 1 == tasks.size();
+    SHEAF_TRY(engine_.run(task, is_last ? dispatched_ + 1 : dispatched_, may_defer()));
     round->tasks += 1;
     round->bytes_written += Volume(task).written;
   }
-  tasks_taken_ = 0;
+  tasks_dispatched_ = 0;
   return SHEAF_OK;
 }
 
@@ -184,7 +185,7 @@ Status ExecutorThread::report_progress(bool* moved) {
   Ticket done = 0;
   SHEAF_TRY(engine_.poll(&done));
   is_stalled_.store(deferred_, std::memory_order_relaxed);
-  started_.store(taken_, std::memory_order_release);  // nobody sleeps on `started_`
+  started_.store(dispatched_, std::memory_order_release);  // nobody sleeps on `started_`
   if (done == done_) return SHEAF_OK;
   *moved = true;
   done_ = done;
@@ -202,7 +203,7 @@ void ExecutorThread::sleep(Duration nap) {
   const bool is_idle = done_ == tail;
   const auto has_news = [&] {
     return queue_.tail() != tail || paused_ ||
-           (is_idle ? stopping_.load() : !deferred_ && queue_.peek(taken_) != nullptr);
+           (is_idle ? stopping_.load() : !deferred_ && queue_.peek(dispatched_) != nullptr);
   };
   posted_.sleep_unless(has_news, is_idle ? kForever : nap);
 }

@@ -49,8 +49,8 @@ class ExecutorThread final : Pausable {
 
   Status serve();
   Status run_round(size_t max_bytes, bool* moved);
-  bool may_defer() const { return taken_ >= hurry_until_; }
-  Status take(BoundedQueue::Entry& entry, Round* round);
+  bool may_defer() const { return dispatched_ >= hurry_until_; }
+  Status dispatch(BoundedQueue::Entry& entry, Round* round);
   SHEAF_TRACED(void begin_run(const trace::Handover& wait, trace::Range* running) const;
                void note_deferral(const BoundedQueue::Entry& entry);)
   Status run_tasks(Batch tasks, Round* round);
@@ -80,10 +80,10 @@ class ExecutorThread final : Pausable {
   // Written by the thread alone.
   alignas(kFalseSharingBytes) std::atomic<Ticket> started_{0};
   std::atomic<bool> is_stalled_{false};  // `deferred_` as of `started_`; a hint that orders nothing
-  Ticket taken_ = 0;
+  Ticket dispatched_ = 0;
   Ticket done_ = 0;
-  size_t tasks_taken_ = 0;  // of the entry at `taken_`
-  bool deferred_ = false;   // the engine has no room for the next of them
+  size_t tasks_dispatched_ = 0;  // of the entry at `dispatched_`
+  bool deferred_ = false;        // the engine has no room for the next of them
   SHEAF_TRACED(std::optional<trace::Handover> deferral_;)
 };
 

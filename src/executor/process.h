@@ -4,11 +4,9 @@
 #include <list>
 
 #include "core/error.h"
+#include "core/fork.h"
 
 namespace sheaf {
-
-// One more in each child of fork, which writes it while it has one thread.
-inline unsigned process_generation = 1;
 
 // Tells a child of fork that an object was made by its parent.
 class ProcessStamp {

@@ -14,12 +14,12 @@ constexpr size_t kDefaultDepth = 1024;
 [[gnu::noinline]] void* spill(size_t bytes, std::shared_ptr<const void>* owned) {
   struct Spill {
     std::shared_ptr<const void> earlier;
-    std::unique_ptr<std::byte[]> room;
+    std::unique_ptr<std::byte[]> storage;
   };
   const auto made = std::make_shared<Spill>();
-  made->room.reset(new std::byte[bytes]);
+  made->storage.reset(new std::byte[bytes]);
   made->earlier = std::exchange(*owned, made);
-  return made->room.get();
+  return made->storage.get();
 }
 
 class ThreadQueue final : public WorkQueue {
@@ -43,11 +43,11 @@ class ThreadQueue final : public WorkQueue {
     std::shared_ptr<const void> owned =
         held.plan != nullptr ? held.plan->shared_from_this() : nullptr;
     const size_t bytes = tasks.stored_bytes();
-    void* room = bytes > BoundedQueue::kRoomBytes ? spill(bytes, &owned) : nullptr;
+    void* storage = bytes > BoundedQueue::kStorageBytes ? spill(bytes, &owned) : nullptr;
     uint64_t position = 0;
     SHEAF_TRY(claim(&position));
     BoundedQueue::Entry& entry = queue_.entry(position);
-    entry.tasks = tasks.store(room != nullptr ? room : queue_.room(position, bytes));
+    entry.tasks = tasks.store(storage != nullptr ? storage : queue_.storage(position, bytes));
     if (owned != nullptr) entry.owned = std::move(owned);
     if (held.custom_operator != 0) custom::retain(held.custom_operator);
     SHEAF_TRACED(if (trace::Handover* range = queue_.range(position)) trace::hand_over(range));

@@ -72,7 +72,7 @@ gpu_prerequisites = config.h $(gpu_headers) include/sheaf/sheaf.h $(kernel_HEADE
   $(core_headers)
 
 # Libtool mangles -Xcompiler, so nvcc is told to pass on the flags that it does not know.
-gpu_compile = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile
+gpu_compile = $(LIBTOOL) $(AM_V_lt) --tag=CXX $(AM_LIBTOOLFLAGS) --mode=compile
 gpu_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -std=c++17 -fvisibility=hidden
 nvcc_warnings = $(patsubst -Werror,-Werror=all-warnings -Xcompiler=-Werror,$(WARNINGS))
 gpu_announce = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@printf '  %-8s %s\n' $(1) $@;)
@@ -121,3 +121,7 @@ libsheaf_hip_la_DEPENDENCIES = $(gpu_sources:.cu=.hip.lo) src/libbasics.la
 libsheaf_hip_la_LIBADD = $(libsheaf_hip_la_DEPENDENCIES) $(HIP_LIBS)
 libsheaf_hip_la_LDFLAGS = $(module_flags)
 endif
+
+# libsheaf looks for its modules in the folder `sheaf` beside it, in a build as in an install.
+all-local: libsheaf.la
+	@ln -sfn . .libs/sheaf

@@ -1,7 +1,6 @@
 #include "trace/file.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,11 +12,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
+#include <locale>
 #include <string_view>
 #include <utility>
 
 #include "core/cancellation.h"
+#include "core/fork.h"
 
 namespace sheaf::trace {
 namespace {
@@ -27,36 +27,25 @@ constexpr int kOpenFlags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK;
 constexpr size_t kEscapedName = 6 * SHEAF_MAX_OP_NAME + 1;
 
 // More than the text of any one range.
-constexpr size_t kLongestEvent = kEscapedName + 1024;
+constexpr size_t kMaxEventBytes = kEscapedName + 1024;
 
-std::mutex mutex;  // of the file, and of this pointer
-TraceFile* the_file = nullptr;
+TraceFile* the_file = nullptr;  // trace_file_mutex guards it, and this pointer
 
-// The bytes of the well-formed UTF-8 character at `text`, or 0.
-size_t character_bytes(const unsigned char* text) {
-  const unsigned lead = text[0];
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  // These bounds rule out overlong forms, surrogates, and what lies beyond Unicode.
-  const unsigned least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const unsigned most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (text[1] < least || text[1] > most) return 0;
-  const size_t bytes = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  for (size_t i = 2; i < bytes; ++i) {
-    if ((text[i] & 0xC0) != 0x80) return 0;
-  }
-  return bytes;
-}
-
+// Writes a name as the contents of a JSON string. A byte that is not UTF-8 becomes U+FFFD.
 void escape(const char* name, char* out) {
-  for (const auto* in = reinterpret_cast<const unsigned char*>(name); *in != '\0';) {
-    const size_t bytes = character_bytes(in);
-    if (bytes == 0 || *in < ' ' || *in == '"' || *in == '\\') {
-      out += std::snprintf(out, 7, "\\u%04x", bytes == 0 ? 0xFFFD : *in);
-      ++in;
+  using Utf8 = std::codecvt<char32_t, char, std::mbstate_t>;
+  const Utf8& utf8 = std::use_facet<Utf8>(std::locale::classic());
+  for (const char *next = nullptr, *end = name + std::strlen(name); name != end; name = next) {
+    std::mbstate_t state{};
+    char32_t code = 0;
+    char32_t* decoded = nullptr;
+    utf8.in(state, name, end, next, &code, &code + 1, decoded);
+    const bool is_valid = next != name && (code < 0xD800 || code > 0xDFFF);  // no surrogate
+    if (is_valid && code >= ' ' && code != '"' && code != '\\') {
+      out = std::copy(name, next, out);
     } else {
-      out = std::copy_n(in, bytes, out);
-      in += bytes;
+      out += std::snprintf(out, 7, "\\u%04x", is_valid ? code : 0xFFFD);
+      next = name + 1;
     }
   }
   *out = '\0';
@@ -98,32 +87,27 @@ TraceFile::TraceFile(std::string path) : pattern_(std::move(path)), first_proces
 }
 
 TraceFile* TraceFile::create(const char* path) {
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::lock_guard<std::mutex> lock(trace_file_mutex);
   if (the_file != nullptr)
     return the_file;  // a fork came between this call and the end of the setup
   the_file = new TraceFile(path);
+  trace_file_mutex.in_child = in_child;
   the_file->open_file();
   if (std::atexit(at_exit) != 0) the_file->is_exiting_ = true;
   return the_file;
 }
 
 // A child leaves the parent's events and file alone, and opens its own if it has work.
-void TraceFile::watch_for_fork() {
-  const auto in_child = [] {
-    if (the_file != nullptr) {
-      const NoCancellation no_cancellation;
-      ::close(std::exchange(the_file->file_, -1));
-      the_file->is_opened_ = false;
-      the_file->used_ = 0;
-    }
-    mutex.unlock();
-  };
-  pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, in_child);
+void TraceFile::in_child() {
+  const NoCancellation no_cancellation;
+  ::close(std::exchange(the_file->file_, -1));
+  the_file->is_opened_ = false;
+  the_file->used_ = 0;
 }
 
 void TraceFile::at_exit() {
   const NoCancellation no_cancellation;
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::lock_guard<std::mutex> lock(trace_file_mutex);
   the_file->is_exiting_ = true;
   the_file->flush();
 }
@@ -190,9 +174,9 @@ void TraceFile::add(Stage stage, const Label& label, Clock::time_point start,
         Microseconds(time.time_since_epoch()).text);
   };
 
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::lock_guard<std::mutex> lock(trace_file_mutex);
   if (!is_opened_) open_file();
-  if (used_ + kLongestEvent > kBufferBytes) flush();
+  if (used_ + kMaxEventBytes > kBufferBytes) flush();
   if (file_ < 0) return;
   // Waits overlap each other, so they cannot lie on a thread's own track.
   const bool is_on_thread = stage == Stage::kPost || stage == Stage::kRun;

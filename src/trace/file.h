@@ -34,7 +34,7 @@ class TraceFile {
   [[gnu::format(printf, 2, 3)]] void print(const char* format, ...);
 
   static void at_exit();
-  [[gnu::constructor]] static void watch_for_fork();
+  static void in_child();
 
   const std::string pattern_;
   const pid_t first_process_;

@@ -112,7 +112,7 @@ const Label& current() { return *current_label; }
 
 void resume(const Label& label) { current_label = &label; }
 
-void take_over(const Handover& handover) {
+void adopt(const Handover& handover) {
   if (sinks().file != nullptr)
     sinks().file->add(Stage::kQueued, handover.label, handover.start, Clock::now());
   for (size_t i = 0; i < std::size(sinks().tools); ++i) {

@@ -52,7 +52,7 @@ void close(Stage stage, const Label& label, Clock::time_point start);
 const Label& current();
 void resume(const Label& label);
 void hand_over(Handover* handover);
-void take_over(const Handover& handover);
+void adopt(const Handover& handover);
 // For a task that has just been seen to end on a device.
 void record_persistent(const Label& label, Duration took);
 

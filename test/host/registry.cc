@@ -45,7 +45,8 @@ TEST(Registry, KernelsOfAnotherReleaseAreRefused) {
   later.version += 100;
   params.kernels[SHEAF_CPU] = &later;
   sheaf_op_t op = SHEAF_SUM;
-  EXPECT_ERROR(sheaf_op_register(&params, &op), SHEAF_ERR_UNSUPPORTED, "\"difference\" were compiled with another release's headers");
+  EXPECT_ERROR(sheaf_op_register(&params, &op), SHEAF_ERR_UNSUPPORTED,
+               "\"difference\" were compiled with another release's headers");
   EXPECT_EQ(op, SHEAF_SUM);
 }
 
@@ -88,7 +89,7 @@ TEST(Registry, AReleaseMayRaceWithUse) {
   std::atomic<sheaf_op_t> latest{SHEAF_SUM};
   std::atomic<int> releases{0};
   std::thread user([&] {
-    for (const auto end = std::chrono::steady_clock::now() + kLongestWait;
+    for (const auto end = std::chrono::steady_clock::now() + kMaxWait;
          releases < kRounds && std::chrono::steady_clock::now() < end;) {
       int result = 0;
       const bool ran = subtract(latest, &result) == SHEAF_OK;

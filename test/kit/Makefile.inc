@@ -15,8 +15,8 @@ kit: sheaf-kit.tar.gz
 if BUILDS_KIT
 sheaf-kit.tar.gz: $(srcdir)/test/kit/pack $(kit_programs) $(kit_libraries) $(kit_scripts) \
   $(kit_python_sources)
-	$(AM_V_GEN)$(srcdir)/test/kit/pack $@ '$(UCC_LIBDIR)' '$(KIT_PYTHON)' $(kit_programs) \
-	  $(kit_libraries) $(kit_scripts)
+	$(AM_V_GEN)BIN_TO_LIB='$(call relative,$(bindir),$(libdir))' \
+	  $(srcdir)/test/kit/pack $@ '$(UCC_LIBDIR)' '$(KIT_PYTHON)' $(kit_programs) $(kit_libraries) $(kit_scripts)
 
 check_DATA = sheaf-kit.tar.gz
 TESTS += test/kit/kit.test

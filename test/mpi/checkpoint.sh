@@ -5,7 +5,9 @@
 
 need_open_mpi
 export PRTE_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_odls_base_sigkill_timeout=0
-program=$SHEAF_BUILD_DIR/sheaf_checkpoint
+# These jobs do not use UCX, whose memory hooks would take most of each one's time to install.
+export UCX_MEM_EVENTS=no
+program=$SHEAF_STAGE/bin/sheaf_checkpoint
 pattern='job/node %r/%s 100%.bin'
 ranks=6
 launcher=()

@@ -13,7 +13,8 @@ BEGIN {
   # Any other folder has itself, the C API, and these.
   shared["src/checkpoint/parity"] = " src/core/struct_size.h "
   shared["src/plugins/isal"] = shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
-  shared["examples/ucx_allreduce"] = " examples/program.h "
+  shared["src/plugins/isal"] = shared["src/plugins/isal"] "src/core/overlap.h "
+  shared["src/tools/shards"] = shared["examples"] = shared["examples/ucx_allreduce"] = " src/tools/program.h "
   shared["examples/custom_operator"] = " include/sheaf/kernel/custom.h "
 }
 
@@ -32,8 +33,8 @@ function folder(path) {
 function resolve(file, name, beside, places, i) {
   beside = file
   sub(/\/[^\/]*$/, "", beside)
-  split(beside " include src examples", places)
-  for (i = 1; i <= 4; ++i) if (exists(places[i] "/" name)) return places[i] "/" name
+  split(beside " include src", places)
+  for (i = 1; i <= 3; ++i) if (exists(places[i] "/" name)) return places[i] "/" name
   return ""
 }
 

@@ -112,14 +112,14 @@ class Multiprocessor {
       for (turn_ = 0; turn_ < lanes_; ++turn_) {
         running_ = first_ + in_order(turn_, lanes_);
         if (thread().state != State::kReady) continue;
-        fiber_ = thread().fiber != nullptr ? thread().fiber : take_fiber();
+        fiber_ = thread().fiber != nullptr ? thread().fiber : acquire_fiber();
         swapcontext(&scheduler_, &fiber_->context);
       }
     } while (pass_shuffles());
     traffic_.flush();
   }
 
-  Fiber* take_fiber() {
+  Fiber* acquire_fiber() {
     if (idle_fibers_.empty()) return &fibers_.emplace_back([] { current->serve(); });
     Fiber* fiber = idle_fibers_.back();
     idle_fibers_.pop_back();

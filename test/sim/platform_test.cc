@@ -124,7 +124,7 @@ TEST_F(Platforms, GatesLeaveQueuesForTasks) {
 TEST_F(Platforms, OnRocmAFrameworksStreamsNeverShareAQueueWithOurs) {
   testing::FLAGS_gtest_death_test_style = "threadsafe";
   const auto gate_every_queue = [&] {
-    alarm(kLongestWait.count());
+    alarm(kMaxWait.count());
     sim::set_platform({true});
     must(create(SHEAF_MODE_PERSISTENT));
     for (int i = 0; i < 16; ++i) new_stream(i % 2 == 0 ? 0 : -1);

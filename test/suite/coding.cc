@@ -322,7 +322,7 @@ TEST_P(OnGpuStream, AGraphReplaysCodingAfterItsCodeIsGone) {
   stripes.code.destroy();
   replay();
   Bytes actual = download();
-  EXPECT_EQ(stripes.take_verdicts(&actual)[0], SHEAF_VERDICT_INTACT);
+  EXPECT_EQ(stripes.extract_verdicts(&actual)[0], SHEAF_VERDICT_INTACT);
   EXPECT_TRUE(actual == stripes.image);
 }
 

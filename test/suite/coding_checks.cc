@@ -17,7 +17,7 @@ class CodingChecks : public OnPlace {
     uint8_t* base = upload(stripes.image, stripes.buffers());
     must(call(base));
     Bytes actual = download();
-    Verdicts verdicts = stripes.take_verdicts(&actual);
+    Verdicts verdicts = stripes.extract_verdicts(&actual);
     EXPECT_TRUE(actual == stripes.image) << "something but the verdicts was written";
     return verdicts;
   }

@@ -132,6 +132,31 @@ TEST_P(OnPlace, EveryPairOfBytes) {
   }
 }
 
+// The CPU's vectors multiply by a reciprocal here, and ties must still round as a quotient does.
+TEST_P(OnCpu, EightBitAveragesAreQuotients) {
+  Random random = seeded_random();
+  for (const sheaf_dtype_t dtype : {SHEAF_FLOAT8_E4M3, SHEAF_FLOAT8_E5M2}) {
+    for (const size_t n_sources : {2, 3, 5, 6, 7, 11, 41}) {
+      for (const double alpha : {1.0, 3.0}) {
+        Trial trial(dtype, SHEAF_AVG, n_sources, 60000 / n_sources, Layout::kListed);
+        trial.alpha = alpha;
+        ASSERT_TRUE(agrees(trial.fill(random)));
+      }
+    }
+  }
+}
+
+// Long enough for several groups of pages, where those are interleaved.
+TEST_P(OnCpu, LongPairsOfEveryType) {
+  Random random = seeded_random();
+  for (const sheaf_dtype_t dtype : oracle::all_types()) {
+    Trial trial(dtype, one_of(random, oracle::operators_for(dtype)), 2,
+                between(random, 35000, 50000) / oracle::size_of(dtype), kLayouts[random() % 2]);
+    trial.alpha = random_alpha(random, dtype, trial.op);
+    ASSERT_TRUE(agrees(trial.skew(random).fill(random)));
+  }
+}
+
 TEST_P(OnPlace, EverySixteenBitValue) {
   Random random = seeded_random();
   for (const sheaf_dtype_t dtype : {SHEAF_FLOAT16, SHEAF_BFLOAT16, SHEAF_INT16, SHEAF_UINT16}) {

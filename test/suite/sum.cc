@@ -19,6 +19,21 @@ TEST_P(OnPlace, SumOfEveryPairOfFormats) {
   }
 }
 
+// The NULL executor runs these as reductions.
+TEST_P(OnCpu, ShortSumsWithinOneFormat) {
+  Random random = seeded_random();
+  for (const sheaf_format_t format : oracle::all_formats()) {
+    for (int round = 0; round < 40; ++round) {
+      SumTrial trial(between(random, 1, 700));
+      trial.inputs = {trial.place(format, 1, &random)};
+      if (round % 8 != 0)
+        trial.inputs.push_back(trial.place(format, between(random, 1, 9), &random));
+      trial.outputs = {round % 3 == 0 ? trial.inputs[0] : trial.place(format, 1, &random)};
+      ASSERT_TRUE(agrees(trial.fill(random, 3)));
+    }
+  }
+}
+
 TEST_P(OnPlace, SumOfRandomOperands) {
   Random random = seeded_random();
   for (int round = 0; round < 300; ++round) {

@@ -158,6 +158,17 @@ TEST_P(OnCpu, FormatsHaveNamesAndSizes) {
                  "count is");
   EXPECT_EQ(bytes, 7U);
   EXPECT_OK(sheaf_format_bytes(SHEAF_FORMAT_MXFP4, 1, nullptr, nullptr));
+
+  const auto traits_of = [](sheaf_format_t format) {
+    sheaf_format_traits_t traits{sizeof traits, 0, 0, {}};
+    EXPECT_OK(sheaf_format_describe(format, &traits));
+    return std::vector<size_t>{traits.element_bits, traits.block_elements, traits.scale_type};
+  };
+  EXPECT_EQ(traits_of(SHEAF_FORMAT_MXFP4), (std::vector<size_t>{4, 32, SHEAF_SCALE_TYPE_E8M0}));
+  EXPECT_EQ(traits_of(SHEAF_FORMAT_BFLOAT16), (std::vector<size_t>{16, 0, SHEAF_SCALE_TYPE_NONE}));
+  sheaf_format_traits_t unsized{};
+  EXPECT_INVALID(sheaf_format_describe(SHEAF_FORMAT_MXFP4, &unsized), "size");
+  EXPECT_INVALID(sheaf_format_describe(SHEAF_FORMAT_SENTINEL, &unsized), "format is");
 }
 
 }  // namespace

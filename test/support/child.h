@@ -12,7 +12,7 @@ template <class Body>
 bool holds_in_a_child(Body body) {
   const pid_t child = fork();
   if (child == 0) {
-    alarm(kLongestWait.count());
+    alarm(kMaxWait.count());
     _exit(body() ? 0 : 1);
   }
   int status = -1;

@@ -107,7 +107,7 @@ class VendorDriver final : public Driver {
     int kilohertz = 0;
     MUST(DeviceGetAttribute, &kilohertz, vendor::kClockKilohertz, current_device());
     const Hold hold{latches() + serial % kLatches, serial,
-                    uint64_t{1000} * kilohertz * kLongestWait.count()};
+                    uint64_t{1000} * kilohertz * kMaxWait.count()};
     must(vendor::launch(hold_kernel, 1, 1, static_cast<Stream>(stream), hold), "launch");
     return [hold] { __atomic_store_n(hold.latch, hold.value, __ATOMIC_RELEASE); };
   }

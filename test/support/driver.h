@@ -25,7 +25,7 @@ class Driver {
   virtual void destroy_stream(void* stream) const = 0;
   virtual void synchronize(void* stream) const = 0;
   virtual void copy(void* stream, void* dst, const void* src, size_t bytes) const = 0;
-  // Later work on the stream waits until the result is called, or for kLongestWait. It is a kernel
+  // Later work on the stream waits until the result is called, or for kMaxWait. It is a kernel
   // that waits, since the host callbacks of different streams have no order and may take turns.
   virtual std::function<void()> hold(void* stream) const = 0;
   // Whether that many streams can be held while yet another runs.

@@ -7,12 +7,12 @@
 namespace sheaf::test {
 
 // Far longer than any sound wait takes, even under a sanitizer on a busy machine.
-constexpr std::chrono::seconds kLongestWait{60};
+constexpr std::chrono::seconds kMaxWait{60};
 
 // Gives false if the condition has still not held after that long.
 template <class Condition>
 [[nodiscard]] bool eventually(Condition holds) {
-  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  const auto deadline = std::chrono::steady_clock::now() + kMaxWait;
   while (!holds()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::yield();

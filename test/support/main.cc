@@ -1,7 +1,7 @@
 // Runs GoogleTest. With --tap it reports in the Test Anything Protocol, which `make check` counts,
 // and runs the tests in a child under a watchdog. After a hang or a crash, a new child goes on with
 // the next test. $SHEAF_TEST_TIMEOUT is the seconds that a test may take; with 0, there is no
-// child.
+// child. Of the tests that skip for one reason, such as an absent GPU, only the first is reported.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -19,11 +19,19 @@ using sheaf::tools::Watchdog;
 // One process at a time uses this.
 struct Progress {
   int planned;
+  int finished;
   int reported;
   bool is_in_test;
   int status;
-  char started[1 << 17];  // the names of the tests, each after a colon
+  char started[1 << 17];       // the names of the tests, each after a colon
+  char skip_reasons[1 << 13];  // each on a line
 };
+
+template <size_t N>
+void append(char (&text)[N], const std::string& more) {
+  const size_t used = std::strlen(text);
+  std::snprintf(text + used, N - used, "%s", more.c_str());
+}
 
 class TapPrinter : public testing::EmptyTestEventListener {
  public:
@@ -38,15 +46,12 @@ class TapPrinter : public testing::EmptyTestEventListener {
   void OnTestIterationStart(const testing::UnitTest& all, int) override {
     if (progress_.planned != 0) return;
     progress_.planned = all.test_to_run_count();
-    if (progress_.planned == 0) std::cout << "Bail out! No test was selected\n";
-    std::cout << "1.." << progress_.planned << std::endl;
+    if (progress_.planned == 0) std::cout << "Bail out! No test was selected" << std::endl;
   }
 
   void OnTestStart(const testing::TestInfo& test) override {
     std::cout << "# starting " << name_of(test) << std::endl;
-    const size_t used = std::strlen(progress_.started);
-    std::snprintf(progress_.started + used, sizeof progress_.started - used, ":%s",
-                  name_of(test).c_str());
+    append(progress_.started, ":" + name_of(test));
     progress_.is_in_test = true;
     watchdog_.begin(name_of(test), limit_);
   }
@@ -61,10 +66,14 @@ class TapPrinter : public testing::EmptyTestEventListener {
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {
-    std::cout << (test.result()->Failed() ? "not ok " : "ok ") << ++progress_.reported << " "
-              << name_of(test);
-    if (test.result()->Skipped()) std::cout << " # SKIP " << skip_reason_;
-    std::cout << std::endl;
+    const bool is_skipped = test.result()->Skipped();
+    const std::string reason = " # SKIP " + skip_reason_ + "\n";
+    if (!is_skipped || std::strstr(progress_.skip_reasons, reason.c_str()) == nullptr) {
+      std::cout << (test.result()->Failed() ? "not ok " : "ok ") << ++progress_.reported << " "
+                << name_of(test) << (is_skipped ? reason : "\n") << std::flush;
+      if (is_skipped) append(progress_.skip_reasons, reason);
+    }
+    ++progress_.finished;
     progress_.is_in_test = false;
     watchdog_.begin("after " + name_of(test), limit_);
   }
@@ -75,10 +84,9 @@ class TapPrinter : public testing::EmptyTestEventListener {
   std::string skip_reason_;
 };
 
-int run_with_tap() {
+int run_under_watchdog(Progress* progress) {
   const char* setting = secure_getenv("SHEAF_TEST_TIMEOUT");
   const std::chrono::seconds limit(setting != nullptr ? std::stoi(setting) : 600);
-  const auto progress = sheaf::tools::make_shared_with_children<Progress>();
   Watchdog watchdog;
   auto& listeners = testing::UnitTest::GetInstance()->listeners();
   delete listeners.Release(listeners.default_result_printer());
@@ -98,9 +106,17 @@ int run_with_tap() {
               << std::endl;
     if (!std::exchange(progress->is_in_test, false)) return 1;
     std::cout << "not ok " << ++progress->reported << " " << watchdog.step() << std::endl;
-    if (progress->reported == progress->planned) return 1;
+    if (++progress->finished == progress->planned) return 1;
     testing::FLAGS_gtest_filter = filter + progress->started;
   }
+}
+
+// The plan comes last, and counts any test that never ran, so that the run then fails.
+int run_with_tap() {
+  const auto progress = sheaf::tools::make_shared_with_children<Progress>();
+  const int status = run_under_watchdog(progress.get());
+  std::cout << "1.." << progress->reported + progress->planned - progress->finished << std::endl;
+  return status;
 }
 
 }  // namespace

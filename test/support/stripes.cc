@@ -125,7 +125,7 @@ sheaf_verdict_t* Stripes::verdicts(uint8_t* base) const {
   return reinterpret_cast<sheaf_verdict_t*>(base);
 }
 
-std::vector<sheaf_verdict_t> Stripes::take_verdicts(Bytes* downloaded) const {
+std::vector<sheaf_verdict_t> Stripes::extract_verdicts(Bytes* downloaded) const {
   std::vector<sheaf_verdict_t> found(count);
   std::memcpy(found.data(), downloaded->data(), count * sizeof found[0]);
   std::copy_n(image.begin(), count * sizeof found[0], downloaded->begin());

@@ -60,7 +60,7 @@ struct Stripes {
   std::vector<void*> pointers(uint8_t* base) const;
   sheaf_stripes_t layout(uint8_t* base) const;
   sheaf_verdict_t* verdicts(uint8_t* base) const;
-  std::vector<sheaf_verdict_t> take_verdicts(Bytes* downloaded) const;
+  std::vector<sheaf_verdict_t> extract_verdicts(Bytes* downloaded) const;
 
   Code code;
   size_t len;

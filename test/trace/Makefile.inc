@@ -2,9 +2,8 @@ EXTRA_DIST += test/trace/trace.test
 
 if TRACING
 check_PROGRAMS += test/trace_workload
-test_trace_workload_SOURCES = test/trace/workload.c examples/program.c
-test_trace_workload_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/examples
-test_trace_workload_LDADD = libsheaf.la
+test_trace_workload_SOURCES = test/trace/workload.c
+test_trace_workload_LDADD = src/libprogram.la libsheaf.la
 test_trace_workload_LDFLAGS = -no-install
 
 check_LTLIBRARIES += test/mock_tools.la

@@ -1,5 +1,5 @@
 # The components for UCC: through their tables on a mock, and under real UCC and Open MPI.
-EXTRA_DIST += test/ucc/mpi.test test/ucc/real_ucc.test test/ucc/sheaf_run.test
+EXTRA_DIST += test/ucc/mpi.test test/ucc/real_ucc.test test/ucc/releases.test test/ucc/sheaf_run.test
 
 if HAVE_GTEST
 check_LTLIBRARIES += test/ucc/libucc.la
@@ -26,7 +26,7 @@ if !SANITIZED
 TESTS += test/ucc/sheaf_run.test test/ucc/mpi.test
 
 if HAVE_GTEST
-TESTS += test/ucc/real_ucc.test
+TESTS += test/ucc/real_ucc.test test/ucc/releases.test
 if HAVE_UCC
 check_PROGRAMS += test/real_ucc_test
 test_real_ucc_test_SOURCES = test/ucc/real_ucc.cc test/ucc/member.h

@@ -74,7 +74,7 @@ class Member {
   template <class Test>
   ucc_status_t progress(Test test) {
     // Not through `eventually`, whose yielding would show in the benchmarks that use this too.
-    const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+    const auto deadline = std::chrono::steady_clock::now() + kMaxWait;
     for (unsigned polls = 1; polls % 1024 != 0 || std::chrono::steady_clock::now() < deadline;
          ++polls) {
       if (const ucc_status_t status = test(); status <= 0) return status;

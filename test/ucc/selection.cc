@@ -14,19 +14,14 @@ std::string refusal_of(const Loaded& component, size_t offset = kSinceUcx115) {
   });
 }
 
-TEST(Selection, BothLayoutsOfEveryKnownRelease) {
-  for (const size_t offset : {kBeforeUcx115, kSinceUcx115}) {
-    for (unsigned minor = 3; minor <= 10; ++minor) {
-      mock_ucc::reset(offset, 1, minor);
-      const Loaded cpu("cpu");
-      EXPECT_EQ(printed_by([&] { EXPECT_EQ(cpu.calls(offset).init(nullptr), 0); }), "");
-      EXPECT_EQ(cpu.at<uintptr_t>(96) == 0, offset == kSinceUcx115);
-      ucc::Attributes attributes{3, -1, -1};
-      EXPECT_EQ(cpu.calls(offset).describe(&attributes), 0);
-      EXPECT_EQ(attributes.thread_mode, 2);
-      EXPECT_EQ(attributes.max_buffers, 9);
-    }
-  }
+TEST(Selection, AKnownReleaseIsServedInSilence) {
+  mock_ucc::reset(kSinceUcx115);
+  const Loaded cpu("cpu");
+  EXPECT_EQ(printed_by([&] { EXPECT_EQ(cpu.calls().init(nullptr), 0); }), "");
+  ucc::Attributes attributes{3, -1, -1};
+  EXPECT_EQ(cpu.calls().describe(&attributes), 0);
+  EXPECT_EQ(attributes.thread_mode, 2);
+  EXPECT_EQ(attributes.max_buffers, 9);
 }
 
 TEST(Selection, EachHasItsOwnNameAndType) {
@@ -40,7 +35,7 @@ TEST(Selection, EachHasItsOwnNameAndType) {
 }
 
 TEST(Selection, AnUnknownReleaseIsLeftToStock) {
-  for (const auto& [major, minor] : {std::pair{1U, 2U}, {1U, 11U}, {2U, 5U}}) {
+  for (const auto& [major, minor] : {std::pair{1U, 2U}, {1U, 9U}, {2U, 5U}}) {
     mock_ucc::reset(kSinceUcx115, major, minor);
     EXPECT_TRUE(says_once(refusal_of(Loaded("cpu")),
                           "this is UCC " + std::to_string(major) + "." + std::to_string(minor)));
@@ -48,7 +43,7 @@ TEST(Selection, AnUnknownReleaseIsLeftToStock) {
 }
 
 TEST(Selection, AnUnknownLayoutIsLeftToStock) {
-  for (const size_t offset : {112, 120, 160}) {
+  for (const size_t offset : {kBeforeUcx115, size_t{112}, size_t{120}, size_t{160}}) {
     mock_ucc::reset(offset);
     const Loaded cpu("cpu");
     EXPECT_TRUE(says_once(refusal_of(cpu, offset), "a layout that Sheaf does not know"));

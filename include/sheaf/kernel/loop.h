@@ -161,13 +161,13 @@ class Column {
 
   SHEAF_DEVICE void fold_slots(uint32_t first, uint32_t left) {
     if (first == 0) {
-      take(Start{}, slots_[0]);
+      add_span(Start{}, slots_[0]);
     } else {
-      take(Continue{}, slots_[0]);
+      add_span(Continue{}, slots_[0]);
     }
     SHEAF_UNROLL
     for (uint32_t s = 1; s < kSlots; ++s) {
-      if (s < left) take(Continue{}, slots_[s]);
+      if (s < left) add_span(Continue{}, slots_[s]);
     }
   }
 
@@ -186,7 +186,7 @@ class Column {
   }
 
   template <class Stage>
-  SHEAF_DEVICE void take(Stage stage, const Span& striped) {
+  SHEAF_DEVICE void add_span(Stage stage, const Span& striped) {
     const Span span = striped_to_blocked(striped);
     // Through a copy of whole words, or clang would give each byte of each slot a register.
     Array<uint32_t, Tuned::kSpanBytes / 4> words;

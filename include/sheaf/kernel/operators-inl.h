@@ -1,8 +1,9 @@
 // Every operator, defined once over lane primitives (add, multiply, minimum and so on).
 //
 // There is no include guard: this is included inside each namespace that defines the primitives,
-// for scalars and again for every SIMD instruction set. A fold is `pre_op` on each source,
-// `combine` from left to right, then `post_op` on a group of results.
+// for scalars and again for every SIMD instruction set, since g++ will not inline an ordinary
+// function into code for another target. A fold is `pre_op` on each source, `combine` from left to
+// right, then `post_op` on a group of results.
 
 template <class V>
 SHEAF_INLINE V pre_op(AnyOp, V x) {

@@ -25,9 +25,10 @@ from ._types import (
     ScaleRule,
 )
 
-BLOCK_ELEMENTS = 32
-
 _BLOCK_FORMATS = get_args(BlockFormat)
+
+# A cut at a multiple of this splits no block of any format.
+BLOCK_MULTIPLE = math.lcm(*map(_core.block_elements, _BLOCK_FORMATS))
 
 _OutT = TypeVar("_OutT")
 
@@ -64,7 +65,7 @@ def _shape_in_bytes(part: Array) -> tuple[int, ...] | None:
 
 @dataclass(frozen=True, eq=False)
 class Quantized(Generic[PartT_co]):
-    """An array in which each 32 elements, in row-major order, share a scale.
+    """An array in which each block of elements, in row-major order, shares a scale.
 
     `data` and `scales` are arrays of any framework, of uint8 or of the format's own dtypes. Both
     are flat, or if the last axis is whole blocks, both may keep the other axes.
@@ -113,7 +114,8 @@ class Quantized(Generic[PartT_co]):
         are flat.
         """
         shape = _as_shape(shape)
-        outer = shape[:-1] if shape and shape[-1] % BLOCK_ELEMENTS == 0 else ()
+        _check_block_format(format)
+        outer = shape[:-1] if shape and shape[-1] % _core.block_elements(format) == 0 else ()
         sizes = _core.format_bytes(format, math.prod(shape[len(outer) :]))
         data, scales = (_core.empty_bytes(like, (*outer, size)) for size in sizes)
         return cls(format, shape, data, scales)

@@ -1,7 +1,7 @@
 // Coding tasks on the CPU.
 #pragma once
 
-#include "cpu/coding/prepared_plan.h"
+#include "cpu/coding/plan_tables.h"
 #include "cpu/simd/traffic.h"
 
 namespace sheaf::cpu {
@@ -36,23 +36,23 @@ struct Sweep : Rows {
 // The offsets are from the shards of the first stripe.
 using CodingKernel = void (*)(const Sweep&, size_t offset, size_t end, Traffic);
 
-// Stores or adds the products of one short stripe, with no preparation. It returns a status so that
-// a public call can end in it.
+// Stores or adds the products of one short stripe, and needs no tables laid out. It returns a
+// status so that a public call can end in it.
 using ShortKernel = sheaf_status_t (*)(const sheaf_coefficients_t&, const void* const* inputs,
                                        void* const* outputs, size_t len, bool adds);
 
-// Those of one instruction set and method of multiplication.
+// The coding kernels of one instruction set and method of multiplication.
 struct CodingKernels {
   // One input keeps its tables in registers, so a sweep gains on it only by storing round the
   // caches.
-  static constexpr size_t kLongestShortColumn = 256 << 10;
+  static constexpr size_t kMaxShortColumn = 256 << 10;
 
-  // nullptr unless a product of `len` bytes suits one.
+  // Gives nullptr if no short kernel suits a product of `len` bytes.
   ShortKernel short_kernel(const sheaf_coefficients_t& matrix, size_t len, bool adds) const {
     const size_t form = std::min(matrix.rows - 1, Pass::kMaxRows);
     if (len < min_short) return nullptr;
-    if (matrix.columns != 1) return len <= longest_short ? short_kernels[form] : nullptr;
-    const bool suits = len <= kLongestShortColumn || (adds && form < Pass::kMaxRows);
+    if (matrix.columns != 1) return len <= max_short ? short_kernels[form] : nullptr;
+    const bool suits = len <= kMaxShortColumn || (adds && form < Pass::kMaxRows);
     return suits ? column_kernels[form] : nullptr;
   }
 
@@ -60,7 +60,7 @@ struct CodingKernels {
   ShortKernel short_kernels[Pass::kMaxRows + 1];   // by rows; the last takes any number
   ShortKernel column_kernels[Pass::kMaxRows + 1];  // the same, for one input
   size_t min_short;
-  size_t longest_short;  // beyond this, laying the tables out repays its cost
+  size_t max_short;  // beyond this, laying the tables out repays its cost
   bool has_paired_form;
 };
 

@@ -1,19 +1,11 @@
-// The coding loop, included once for scalars and once for each SIMD target, inside its namespace.
+// The coding loop.
 //
-// That namespace has the vector type Bytes, its kVectorBytes, and the primitives zero_bytes,
-// load_bytes, put, fence_nontemporal, bit_and, bit_xor, bit_or, is_zero and in_register. A
-// Multiplier is a way to multiply by a coefficient, as a sum over kParts parts of the operand:
+// A Multiplier is a way to multiply by a coefficient, as a sum over kParts parts of the operand:
 // `part` cuts one out, `load` fetches the coefficient's table for it, and `times` applies that.
-
-// What the matrix lets a pass save. RowForm describes each.
-struct AnyRows {};
-struct FirstRowOnes {};
-struct PairedRows {};
-
-#include "cpu/coding/steps-inl.h"
-
-#include "cpu/coding/short-inl.h"
 #include "cpu/coding/verdicts-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::coding {
 
 // The sums of one step, a row for each output.
 template <class Multiplier, size_t kRowCount, class Form>
@@ -21,7 +13,7 @@ class Sums {
  public:
   static constexpr size_t kRows = kRowCount;
 
-  SHEAF_LANES_INLINE explicit Sums(const Sweep& sweep)
+  HWY_INLINE explicit Sums(const Sweep& sweep)
       : sweep_(sweep),
         inputs_(sweep.task->list + sweep.first_input),
         inputs_end_(sweep.task->list + sweep.end_input),
@@ -29,7 +21,7 @@ class Sums {
         effect_(sweep.effect) {}
 
   template <class Access>
-  SHEAF_LANES_INLINE void run(Access access, size_t offset) const {
+  HWY_INLINE void run(Access access, size_t offset) const {
     Bytes sums[kRows][Access::kVectors];
     Reader<Access> reader{access, offset};
     add_inputs(Form{}, reader, sums);
@@ -47,19 +39,13 @@ class Sums {
 
  private:
   using Table = typename Multiplier::Table;
-  // Whether there is a sum yet. With few inputs, starting from zeros would cost a tenth of the
-  // time.
-  struct Start {};
-  struct Continue {};
 
-  static SHEAF_LANES_INLINE void add(Start, Bytes& sum, Bytes x) { sum = in_register(x); }
-  static SHEAF_LANES_INLINE void add(Continue, Bytes& sum, Bytes x) {
-    sum = in_register(bit_xor(sum, x));
-  }
+  static HWY_INLINE void add(Start, Bytes& sum, Bytes x) { sum = in_register(x); }
+  static HWY_INLINE void add(Continue, Bytes& sum, Bytes x) { sum = in_register(bit_xor(sum, x)); }
 
   template <class Access, size_t kVectors>
-  SHEAF_LANES_INLINE void add_inputs(AnyRows, Reader<Access>& reader,
-                                     Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void add_inputs(AnyRows, Reader<Access>& reader,
+                             Bytes (&sums)[kRows][kVectors]) const {
     add_products<0>(Start{}, reader.read(*inputs_), tables_, sums);
     const Table* column = tables_ + kRows;
 #pragma GCC unroll kUnrolledInputs
@@ -69,8 +55,8 @@ class Sums {
   }
 
   template <class Access, size_t kVectors>
-  SHEAF_LANES_INLINE void add_inputs(FirstRowOnes, Reader<Access>& reader,
-                                     Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void add_inputs(FirstRowOnes, Reader<Access>& reader,
+                             Bytes (&sums)[kRows][kVectors]) const {
     add_beside_ones(Start{}, reader.read(*inputs_), tables_, sums);
     const Table* column = tables_ + kRows;
 #pragma GCC unroll kUnrolledInputs
@@ -80,8 +66,8 @@ class Sums {
   }
 
   template <class Access, size_t kVectors>
-  SHEAF_LANES_INLINE void add_inputs(PairedRows, Reader<Access>& reader,
-                                     Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void add_inputs(PairedRows, Reader<Access>& reader,
+                             Bytes (&sums)[kRows][kVectors]) const {
     add_pair(Start{}, reader, inputs_, tables_, sums);
     const auto* input = inputs_ + 2;
     const Table* column = tables_ + 2 * kRows;
@@ -98,15 +84,15 @@ class Sums {
   }
 
   template <class Stage, size_t kVectors>
-  SHEAF_LANES_INLINE void add_beside_ones(Stage stage, One operand, const Table* column,
-                                          Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void add_beside_ones(Stage stage, One operand, const Table* column,
+                                  Bytes (&sums)[kRows][kVectors]) const {
     add_plain(stage, operand, sums[0]);
     add_products<1>(stage, operand, column, sums);
   }
 
   template <class Stage, class Access, size_t kVectors>
-  SHEAF_LANES_INLINE void add_pair(Stage stage, Reader<Access>& reader, const void* const* pair,
-                                   const Table* column, Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void add_pair(Stage stage, Reader<Access>& reader, const void* const* pair,
+                           const Table* column, Bytes (&sums)[kRows][kVectors]) const {
     Two both{reader.read(pair[0]), reader.read(pair[1], 1)};
     add_products<0>(stage, both, column, sums);
     both.second.reread();
@@ -114,15 +100,15 @@ class Sums {
   }
 
   template <class Stage, size_t kVectors>
-  static SHEAF_LANES_INLINE void add_plain(Stage stage, One operand, Bytes (&sums)[kVectors]) {
+  static HWY_INLINE void add_plain(Stage stage, One operand, Bytes (&sums)[kVectors]) {
     SHEAF_UNROLL
     for (size_t v = 0; v < kVectors; ++v) add(stage, sums[v], operand.vector(v));
   }
 
   // A narrow step has registers for all parts at once. A wide one reads its input again for each.
   template <size_t kFirstRow, class Stage, class Operand, size_t kVectors>
-  SHEAF_LANES_INLINE void add_products(Stage stage, Operand operand, const Table* column,
-                                       Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void add_products(Stage stage, Operand operand, const Table* column,
+                               Bytes (&sums)[kRows][kVectors]) const {
     constexpr size_t kAtOnce = kVectors <= 2 ? Multiplier::kParts : 1;
     SHEAF_UNROLL
     for (size_t first = 0; first < Multiplier::kParts; first += kAtOnce, operand.reread()) {
@@ -146,8 +132,8 @@ class Sums {
   }
 
   template <class Stage, size_t kVectors>
-  static SHEAF_LANES_INLINE void add_part(Stage stage, const Table* table, size_t p,
-                                          const Bytes (&parts)[kVectors], Bytes (&sums)[kVectors]) {
+  static HWY_INLINE void add_part(Stage stage, const Table* table, size_t p,
+                                  const Bytes (&parts)[kVectors], Bytes (&sums)[kVectors]) {
     const auto loaded = Multiplier::load(table, p);
     SHEAF_UNROLL
     for (size_t v = 0; v < kVectors; ++v) {
@@ -157,7 +143,7 @@ class Sums {
   }
 
   template <size_t kVectors>
-  SHEAF_LANES_INLINE void check(const Bytes (&sums)[kRows][kVectors]) const {
+  HWY_INLINE void check(const Bytes (&sums)[kRows][kVectors]) const {
     Bytes any = zero_bytes();
     SHEAF_UNROLL
     for (size_t i = 0; i < kRows * kVectors; ++i)
@@ -193,7 +179,7 @@ __attribute__((noinline)) void code_part(const Sweep& sweep, size_t offset, size
 template <class S>
 void code_range(const Sweep& sweep, size_t offset, size_t end, Traffic traffic) {
   constexpr size_t kStep = Partial::kVectors * kVectorBytes;
-  constexpr size_t kLine = std::min<size_t>(kStep, 64);
+  constexpr size_t kLine = std::min(kStep, kCacheLine);
   const auto skew_of = [&](size_t row) {
     return reinterpret_cast<uintptr_t>(sweep.outputs[row] + offset) % kLine;
   };
@@ -245,3 +231,6 @@ constexpr CodingKernels make_kernels() {
           64 * kVectorBytes,
           kPairsRows};
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE::coding
+HWY_AFTER_NAMESPACE();

@@ -1,11 +1,15 @@
 // The coding loop for short shards, where the work around the loop is what counts. It reads the
-// caller's own arrays, and looks each table up as it goes. Included by loop-inl.h.
+// caller's own arrays, and looks each table up as it goes.
+#include "cpu/coding/steps-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::coding {
 
 // Which bytes of a step are new: all, or those that the step before has not reached. `stored` gives
 // what a step that does not add leaves in an output. In place, the other bytes' inputs are gone.
 struct AllBytes {
-  static SHEAF_LANES_INLINE Bytes keep(Bytes x) { return x; }
-  static SHEAF_LANES_INLINE Bytes stored(Bytes sum, const uint8_t*) { return sum; }
+  static HWY_INLINE Bytes keep(Bytes x) { return x; }
+  static HWY_INLINE Bytes stored(Bytes sum, const uint8_t*) { return sum; }
 };
 struct LastBytes {
   // Ones, then zeros, then ones again.
@@ -15,13 +19,13 @@ struct LastBytes {
     }
     uint8_t bytes[3 * kVectorBytes] = {};
   };
-  static SHEAF_LANES_INLINE Bytes mask_at(size_t offset) {
+  static HWY_INLINE Bytes mask_at(size_t offset) {
     static constexpr Masks kMasks;
     return load_bytes(kMasks.bytes + offset);
   }
 
-  SHEAF_LANES_INLINE Bytes keep(Bytes x) const { return bit_and(x, mask_at(kVectorBytes + count)); }
-  SHEAF_LANES_INLINE Bytes stored(Bytes sum, const uint8_t* output) const {
+  HWY_INLINE Bytes keep(Bytes x) const { return bit_and(x, mask_at(kVectorBytes + count)); }
+  HWY_INLINE Bytes stored(Bytes sum, const uint8_t* output) const {
     return bit_or(keep(sum), bit_and(load_bytes(output), mask_at(count)));
   }
 
@@ -33,10 +37,10 @@ struct ShortStep {
   static constexpr size_t kPlainRows = std::is_same_v<Form, FirstRowOnes> ? 1 : 0;
 
   // An implicit one would be compiled for no target, and could not make NEON's vectors.
-  SHEAF_LANES_INLINE ShortStep() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE ShortStep() {}  // NOLINT(modernize-use-equals-default)
 
   template <bool kStarts>
-  SHEAF_LANES_INLINE void take(const uint8_t* column, size_t row_stride, const uint8_t* input) {
+  HWY_INLINE void add_input(const uint8_t* column, size_t row_stride, const uint8_t* input) {
     SHEAF_UNROLL
     for (size_t v = 0; v != kPlainRows * kVectors; ++v) {
       const Bytes term = load_bytes(input + v * kVectorBytes);
@@ -65,17 +69,17 @@ struct ShortStep {
   }
 
   template <class Added>
-  SHEAF_LANES_INLINE void run(const sheaf_coefficients_t& matrix, const void* const* inputs,
-                              void* const* outputs, size_t offset, bool adds, Added added) {
+  HWY_INLINE void run(const sheaf_coefficients_t& matrix, const void* const* inputs,
+                      void* const* outputs, size_t offset, bool adds, Added added) {
     const auto at = [offset](const void* shard) {
       return static_cast<const uint8_t*>(shard) + offset;
     };
     const uint8_t* column = matrix.first;
-    take<true>(column, matrix.row_stride, at(*inputs));
+    add_input<true>(column, matrix.row_stride, at(*inputs));
     const auto* end = inputs + matrix.columns;
 #pragma GCC unroll kInputsPerTrip
     for (++inputs; inputs != end; ++inputs)
-      take<false>(column += matrix.column_stride, matrix.row_stride, at(*inputs));
+      add_input<false>(column += matrix.column_stride, matrix.row_stride, at(*inputs));
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row) {
       uint8_t* output = static_cast<uint8_t*>(outputs[row]) + offset;
@@ -94,7 +98,7 @@ struct ShortStep {
 };
 
 // RAID's P is such a row.
-SHEAF_LANES_INLINE bool starts_with_ones(const sheaf_coefficients_t& matrix) {
+HWY_INLINE bool starts_with_ones(const sheaf_coefficients_t& matrix) {
   size_t j = 0;
   while (j < matrix.columns && matrix.first[j * matrix.column_stride] == 1) ++j;
   return j == matrix.columns;
@@ -152,8 +156,7 @@ sheaf_status_t code_short(const sheaf_coefficients_t& matrix, const void* const*
 template <class Multiplier, size_t kRows>
 class Column {
  public:
-  SHEAF_LANES_INLINE Column(const sheaf_coefficients_t& matrix, const void* input,
-                            void* const* outputs)
+  HWY_INLINE Column(const sheaf_coefficients_t& matrix, const void* input, void* const* outputs)
       : input_(static_cast<const uint8_t*>(input)) {
     SHEAF_UNROLL
     for (size_t row = 0; row < kRows; ++row) {
@@ -166,7 +169,7 @@ class Column {
   }
 
   template <bool kAdds>
-  SHEAF_LANES_INLINE void run(size_t len) const {
+  HWY_INLINE void run(size_t len) const {
     size_t offset = 0;
 #pragma GCC unroll 2
     for (; offset + kVectorBytes <= len; offset += kVectorBytes) step<kAdds>(offset, AllBytes{});
@@ -178,7 +181,7 @@ class Column {
 
   // Every load comes before the stores, which at page-aligned outputs would seem to overlap them.
   template <bool kAdds, class Added>
-  SHEAF_LANES_INLINE void step(size_t offset, Added added) const {
+  HWY_INLINE void step(size_t offset, Added added) const {
     const Bytes x = load_bytes(input_ + offset);
     Bytes sums[kRows];
     SHEAF_UNROLL
@@ -224,3 +227,6 @@ sheaf_status_t code_short_in_passes(const sheaf_coefficients_t& matrix, const vo
   }
   return SHEAF_OK;
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE::coding
+HWY_AFTER_NAMESPACE();

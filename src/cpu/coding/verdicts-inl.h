@@ -1,4 +1,9 @@
-// What the coding loop does with syndromes that are not zero. Included by loop-inl.h.
+// What the coding loop does with syndromes that are not zero.
+#include "cpu/coding/short-inl.h"
+#include "erasure/verdicts.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::coding {
 
 // One step's syndromes, as galois::judge takes them. That is compiled for no one target, so it
 // cannot force these members inline.
@@ -29,7 +34,7 @@ struct StepSyndromes {
     return is_zero(any);
   }
 
-  static SHEAF_LANES_INLINE Bytes product(uint8_t coefficient, const uint8_t* vector) {
+  static HWY_INLINE Bytes product(uint8_t coefficient, const uint8_t* vector) {
     const auto* table = &kTables<typename Multiplier::Table>[coefficient];
     Bytes sum = zero_bytes();
     for (size_t p = 0; p < Multiplier::kParts; ++p) {
@@ -46,7 +51,10 @@ struct StepSyndromes {
 template <class Multiplier, size_t kRows, size_t kBytes>
 __attribute__((noinline)) void judge_step(const Sweep& sweep,
                                           const uint8_t (&syndromes)[kRows][kBytes]) {
-  galois::judge(sweep, sweep.effect == Effect::kLocate,
-                StepSyndromes<Multiplier, kRows, kBytes>{sweep, syndromes},
-                SharedVerdict{sweep.verdict});
+  kernel::galois::judge(sweep, sweep.effect == Effect::kLocate,
+                        StepSyndromes<Multiplier, kRows, kBytes>{sweep, syndromes},
+                        SharedVerdict{sweep.verdict});
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE::coding
+HWY_AFTER_NAMESPACE();

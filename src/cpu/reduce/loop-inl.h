@@ -1,16 +1,23 @@
 // The SIMD loop: one pass, in which each step reads every source before it stores.
-// Included once per target, inside its namespace.
+#include <cstring>
 
-constexpr size_t kCacheLine = 64;
+#include "cpu/reduce/kernels.h"
+#include "cpu/simd/conversions-inl.h"
+#include "cpu/simd/scratch.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE {
+
 // A conversion of many parts fills the processor's window with arithmetic, so that its own loads
 // cannot run ahead.
 template <class R>
 constexpr size_t kPrefetchDistance = ConversionOf<R>::kParts < 4 ? 320 : 1280;
 // A task this short is over before the work of aligning it would pay.
-constexpr size_t kLongestUnaligned = 512;
+constexpr size_t kMaxUnalignedBytes = 512;
 
 // Within the caches, long steps spread the cost of the loop over sources. Beyond them, a
-// step of one line keeps the most streams in flight.
+// step of one line keeps the most streams in flight. Its non-temporal stores would cost up to 2x
+// within the caches.
 template <class Conversion>
 constexpr size_t units_per_step(Cached) {
   constexpr size_t kRegisters = 8;
@@ -32,13 +39,64 @@ HWY_INLINE void look_ahead(NonTemporal, const uint8_t* address) {
   }
 }
 
-// The traffic of a step whose caller has applied step_base already.
+// The traffic of a step whose caller has made its addresses opaque already.
 struct InPairs : Cached {};
 HWY_INLINE const uint8_t* base_for(InPairs, const uint8_t* address) { return address; }
 template <class Traffic>
 HWY_INLINE const uint8_t* base_for(Traffic, const uint8_t* address) {
-  return step_base(address);
+  return opaque(address);
 }
+
+// How a reduction divides for an average.
+struct Divides {};
+struct MultipliesByReciprocal {};
+template <class R>
+Divides division_of(R);  // used only inside decltype
+#if HWY_NATIVE_FMA
+MultipliesByReciprocal division_of(Reduction<Float8E4M3, Sum>);
+MultipliesByReciprocal division_of(Reduction<Float8E5M2, Sum>);
+#endif
+
+// What happens to results before they are stored. A loop makes one before it starts.
+template <class R, class Division = decltype(division_of(R{}))>
+struct Finisher {
+  HWY_INLINE explicit Finisher(const Finish& given) : finish(given) {}
+  template <class Results>
+  HWY_INLINE void apply(Results& results) const {
+    post_op(typename R::Op{}, typename R::Kind{}, results, finish);
+  }
+
+  const Finish& finish;
+};
+
+// An fp8 average is bound by arithmetic, and a division is slow. So this multiplies by the
+// reciprocal as the sum of two floats, which is good to 2^-45. A quotient by up to 2^16 is at least
+// 2^-41 from a rounding tie, and no sum of fp8 is near the ends of the range, so the bits are a
+// division's.
+template <class R>
+struct Finisher<R, MultipliesByReciprocal> {
+  static_assert(SHEAF_MAX_SOURCES <= 1 << 16);
+
+  HWY_INLINE explicit Finisher(const Finish& given) : finish(given) {
+    if (finish.divisor == 1) return;
+    const double reciprocal = 1.0 / finish.divisor;
+    // Both parts are positive, which keeps an infinity and the sign of a zero.
+    high = static_cast<float>(reciprocal * (1 - 0x1p-23));
+    low = static_cast<float>(reciprocal - high);
+  }
+  template <class Results>
+  HWY_INLINE void apply(Results& results) const {
+    if (finish.divisor != 1) {
+      SHEAF_UNROLL
+      for (auto& x : results) x = hn::MulAdd(x, splat(x, high), multiply(x, splat(x, low)));
+    }
+    apply_alpha(results, finish);
+  }
+
+  const Finish& finish;
+  float high = 1;
+  float low = 0;
+};
 
 // The accumulators for kUnits units.
 template <class R, size_t kUnits>
@@ -76,9 +134,9 @@ struct Step {
   }
 
   template <class Traffic>
-  static HWY_INLINE void finish(Traffic traffic, const Finish& last, Results& results,
+  static HWY_INLINE void finish(Traffic traffic, const Finisher<R>& finisher, Results& results,
                                 uint8_t* out) {
-    post_op(typename R::Op{}, typename R::Kind{}, results, last);
+    finisher.apply(results);
     SHEAF_UNROLL
     for (size_t u = 0; u < kUnits; ++u)
       Conversion::store(traffic, results + u * kParts, out + u * Conversion::kBytes);
@@ -92,14 +150,14 @@ struct Step {
 
 // Folds kUnits units at `offset` in the sources, and stores them at `out`.
 template <class R, size_t kUnits, class Traffic, class Sources>
-HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Sources& sources, size_t offset,
-                          uint8_t* out) {
+HWY_INLINE void fold_step(Traffic traffic, const Fold& fold, const Finisher<R>& finisher,
+                          const Sources& sources, size_t offset, uint8_t* out) {
   using S = Step<R, kUnits>;
   // With braces, since on Arm the implicit constructor of a Complex cannot inline a vector's.
   typename S::Results results = {};
   S::start(traffic, source(sources, 0) + offset, results);
   for (size_t j = 1; j < fold.n_sources; ++j) S::add(traffic, source(sources, j) + offset, results);
-  S::finish(traffic, fold.finish, results, out);
+  S::finish(traffic, finisher, results, out);
 }
 
 // `bytes` is one unit or more, and a whole number of them.
@@ -108,8 +166,9 @@ HWY_NOINLINE void fold_units(const Fold& fold, const Sources& sources, size_t of
                              uint8_t* out) {
   constexpr size_t kUnit = ConversionOf<R>::kBytes;
   const size_t end = offset + bytes;
+  const Finisher<R> finisher(fold.finish);
   do {
-    fold_step<R, 1>(Cached{}, fold, sources, offset, out);
+    fold_step<R, 1>(Cached{}, fold, finisher, sources, offset, out);
     offset += kUnit;
     out += kUnit;
   } while (offset != end);
@@ -124,8 +183,31 @@ HWY_NOINLINE size_t fold_steps(Traffic traffic, const Fold& task, const Sources&
   // Copies, so that the compiler knows that no store changes them.
   const Fold fold = task;
   const Sources sources = layout;
+  const Finisher<R> finisher(fold.finish);
   for (size_t steps = (end - offset) / kStep; steps != 0; --steps, offset += kStep) {
-    fold_step<R, kUnits>(traffic, fold, sources, offset, step_base(fold.dst + offset));
+    fold_step<R, kUnits>(traffic, fold, finisher, sources, offset, opaque(fold.dst + offset));
+  }
+  return offset;
+}
+
+// Like fold_steps, for two sources beyond the caches. It works through four pages at once, since a
+// processor's prefetcher stays within a page, and two of them alone leave memory idle.
+template <class R>
+HWY_NOINLINE size_t fold_pages(const Fold& task, const uint8_t* left, const uint8_t* right,
+                               size_t offset, size_t end) {
+  constexpr size_t kUnits = units_per_step<ConversionOf<R>>(NonTemporal{});
+  constexpr size_t kPage = 4096;
+  constexpr size_t kGroup = 4 * kPage;
+  const Fold fold{task.dst, end, 2, 0, task.finish};
+  const Finisher<R> finisher(fold.finish);
+  for (; end - offset >= kGroup; offset += kGroup) {
+    for (size_t first = offset; first != offset + kPage;
+         first += kUnits * ConversionOf<R>::kBytes) {
+#pragma GCC unroll 1
+      for (size_t at = first; at != first + kGroup; at += kPage)
+        fold_step<R, kUnits>(NonTemporal{}, fold, finisher, Strided{left, right, 0}, at,
+                             fold.dst + at);
+    }
   }
   return offset;
 }
@@ -138,12 +220,13 @@ HWY_NOINLINE size_t fold_pairs(uint8_t* dst, const uint8_t* left, const uint8_t*
   constexpr size_t kUnit = ConversionOf<R>::kBytes;
   constexpr size_t kStep = units_per_step<ConversionOf<R>>(Cached{}) * kUnit;
   const Fold fold{dst, end, 2, 0, {}};
+  const Finisher<R> finisher(fold.finish);
   for (size_t steps = (end - offset) / kStep; steps != 0; --steps, offset += kStep) {
-    const Strided pair{step_base(left + offset), step_base(right + offset), 0};
-    uint8_t* out = step_base(dst + offset);
+    const Strided pair{opaque(left + offset), opaque(right + offset), 0};
+    uint8_t* out = opaque(dst + offset);
     SHEAF_UNROLL
     for (size_t at = 0; at < kStep; at += kUnit)
-      fold_step<R, 1>(InPairs{}, fold, pair, at, out + at);
+      fold_step<R, 1>(InPairs{}, fold, finisher, pair, at, out + at);
   }
   return offset;
 }
@@ -158,6 +241,7 @@ HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t o
   constexpr size_t kLines = kTileBytes / sizeof(typename S::Results);
   const Fold fold = task;
   const Sources sources = layout;
+  const Finisher<R> finisher(fold.finish);
   const Scratch scratch;
   auto* const tile = static_cast<typename S::Results*>(scratch.get());
   if (tile == nullptr) return offset;
@@ -172,7 +256,7 @@ HWY_NOINLINE size_t fold_tiles(const Fold& task, const Sources& layout, size_t o
         for (size_t j = HWY_MAX(first, 1); j < last; ++j)
           S::add(NonTemporal{}, source(sources, j) + at, results);
         last < fold.n_sources ? S::copy(results, tile[line])
-                              : S::finish(Cached{}, fold.finish, results, fold.dst + at);
+                              : S::finish(Cached{}, finisher, results, fold.dst + at);
       }
     }
   }
@@ -203,7 +287,7 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   const size_t to_aligned =
       (0 - reinterpret_cast<uintptr_t>(fold.dst + start)) % HWY_MIN(kUnit, kCacheLine);
   const bool aligns =
-      to_aligned % sizeof(typename R::Element) == 0 && bytes - start > kLongestUnaligned;
+      to_aligned % sizeof(typename R::Element) == 0 && bytes - start > kMaxUnalignedBytes;
   size_t offset = start + (aligns ? to_aligned : 0);
 
   // The first and last units overlap their neighbours. They are folded before anything is stored,
@@ -215,14 +299,19 @@ HWY_NOINLINE void fold_any(const Fold& fold, const Sources& sources, size_t star
   if (has_head) fold_units<R>(fold, sources, start, kUnit, head);
   if (has_tail) fold_units<R>(fold, sources, bytes - kUnit, kUnit, tail);
 
-  if (traffic == cpu::Traffic::kNonTemporal && aligns && bytes - start > 2 * kPrefetchDistance<R>) {
+  const bool streams =
+      traffic == cpu::Traffic::kNonTemporal || traffic == cpu::Traffic::kInterleaved;
+  if (streams && aligns && bytes - start > 2 * kPrefetchDistance<R>) {
     // Each step should fill whole lines.
     for (; kUnit < kCacheLine && reinterpret_cast<uintptr_t>(fold.dst + offset) % kCacheLine != 0;
          offset += kUnit) {
       fold_units<R>(fold, sources, offset, kUnit, fold.dst + offset);
     }
-    offset = fold_steps<R>(NonTemporal{}, fold, sources, offset, bytes - kPrefetchDistance<R>);
-    hwy::FlushStream();
+    const size_t end = bytes - kPrefetchDistance<R>;
+    if (traffic == cpu::Traffic::kInterleaved)
+      offset = fold_pages<R>(fold, source(sources, 0), source(sources, 1), offset, end);
+    offset = fold_steps<R>(NonTemporal{}, fold, sources, offset, end);
+    fence_nontemporal();
   } else if (traffic == cpu::Traffic::kTiled && bytes - offset > kPrefetchDistance<R>) {
     offset = fold_tiles<R>(fold, sources, offset, bytes - kPrefetchDistance<R>);
   }
@@ -251,13 +340,17 @@ void fold_vectors(const Fold& fold, const Sources& sources, size_t start, cpu::T
   constexpr size_t kUnit = ConversionOf<R>::kBytes;
   const size_t bytes = fold.bytes - start;
   if (bytes < kUnit) return fold_scalars(fold, sources, start, traffic);
-  if (bytes > kLongestUnaligned || bytes % kUnit != 0)
+  if (bytes > kMaxUnalignedBytes || bytes % kUnit != 0)
     return fold_any<R>(fold, sources, start, traffic);
   constexpr size_t kUnits = units_per_step<ConversionOf<R>>(NonTemporal{});
   if (bytes % (kUnits * kUnit) != 0)
     return fold_units<R>(fold, sources, start, bytes, fold.dst + start);
   const size_t end = fold.bytes;
+  const Finisher<R> finisher(fold.finish);
   do {
-    fold_step<R, kUnits>(Cached{}, fold, sources, start, fold.dst + start);
+    fold_step<R, kUnits>(Cached{}, fold, finisher, sources, start, fold.dst + start);
   } while ((start += kUnits * kUnit) != end);
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -34,7 +34,7 @@ class HostBackend final : public Backend {
   }
   Status create_event(int, std::unique_ptr<Event>*) const override { return refuse_streams(); }
   Status create_gate(int, void*, std::unique_ptr<Gate>*) const override { return refuse_streams(); }
-  Status prepare(int, const custom::Operator&) const override { return SHEAF_OK; }
+  Status load_operator(int, const custom::Operator&) const override { return SHEAF_OK; }
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
-#include "cpu/runtime/machine.h"
-#include "cpu/runtime/tasks.h"
+#include "cpu/runtime/coding.h"
 
 namespace sheaf::cpu {
 namespace {
@@ -7,12 +6,11 @@ namespace {
 // Several sweeps take turns on so much of each shard that what they share stays in the caches.
 constexpr size_t kTurnBytes = 16 << 10;
 
-// From memory, many more streams than this at once run at a third of the speed.
-constexpr size_t kMaxStreams = 16;
+// From memory, more inputs than kMaxStreamedSources go in groups of this size.
 constexpr size_t kStreamsPerGroup = 8;
 
-// With no prepared plan, the tables of so many inputs are laid out on the stack.
-constexpr size_t kMaxUnpreparedInputs = 32;
+// For a task that has no plan, the tables of so many inputs are laid out on the stack.
+constexpr size_t kMaxStackInputs = 32;
 // Below this, looking for pairs of rows in such a task takes longer than they save.
 constexpr size_t kMinBytesToPair = 4 << 10;
 
@@ -34,29 +32,29 @@ void choose_inputs(size_t group, size_t groups, Sweep* sweep) {
   sweep->effect = group == 0 ? sweep->task->effect : Effect::kAdd;
 }
 
-// Gives the sweep its rows and tables. `room` takes those that were not prepared.
+// Gives the sweep its rows and tables. If its plan has no tables, they are laid out in `on_stack`.
 template <class Table>
-void choose_pass(size_t pass, bool may_pair, Table* room, Sweep* sweep) {
+void choose_pass(size_t pass, bool may_pair, Table* on_stack, Sweep* sweep) {
   const CodingTask& task = *sweep->task;
   Rows& rows = *sweep;
-  if (PreparedPlan::serves(task)) {
-    const PreparedPass& prepared = PreparedPlan::pass_for(task, pass);
-    rows = prepared.rows;
-    sweep->tables = prepared.tables(Table{}) + sweep->first_input * rows.pass.n_rows;
+  if (PlanTables::serves(task)) {
+    const PassTables& laid_out = PlanTables::pass_for(task, pass);
+    rows = laid_out.rows;
+    sweep->tables = laid_out.tables(Table{}) + sweep->first_input * rows.pass.n_rows;
   } else {
     rows = choose_rows(task, pass, may_pair && task.bytes >= kMinBytesToPair);
-    lay_out_tables(task, rows, sweep->first_input, sweep->end_input, room);
-    sweep->tables = room;
+    lay_out_tables(task, rows, sweep->first_input, sweep->end_input, on_stack);
+    sweep->tables = on_stack;
   }
   for (size_t i = 0; i < rows.pass.n_rows; ++i) sweep->outputs[i] = task.output(rows.pass.rows[i]);
 }
 
 size_t count_groups(const CodingTask& task, bool is_far) {
   const size_t inputs = task.n_inputs();
-  if (is_far && task.writes() && inputs > kMaxStreams)
+  if (is_far && task.writes() && inputs > kMaxStreamedSources)
     return (inputs + kStreamsPerGroup - 1) / kStreamsPerGroup;
-  if (inputs <= kMaxUnpreparedInputs || PreparedPlan::serves(task)) return 1;
-  return inputs / (kMaxUnpreparedInputs - 2) + 1;  // an even start may lengthen a group by two
+  if (inputs <= kMaxStackInputs || PlanTables::serves(task)) return 1;
+  return inputs / (kMaxStackInputs - 2) + 1;  // an even start may lengthen a group by two
 }
 
 // Runs one sweep on each stripe that has bytes from `start` to `end`.
@@ -73,8 +71,8 @@ void sweep_stripes(CodingKernel kernel, Sweep& sweep, size_t start, size_t end, 
 }
 
 template <class Table>
-void run_sweeps(const Machine& chosen, const CodingTask& task, size_t start, size_t end,
-                Table* room) {
+void sweep_range(const Machine& chosen, const CodingTask& task, size_t start, size_t end,
+                 Table* on_stack) {
   const bool is_far = bytes_touched(task) >= chosen.nontemporal_bytes;
   const size_t passes = count_passes(task);
   const size_t groups = count_groups(task, is_far);
@@ -87,51 +85,45 @@ void run_sweeps(const Machine& chosen, const CodingTask& task, size_t start, siz
     for (size_t group = 0; group < groups; ++group) {
       choose_inputs(group, groups, &sweep);
       for (size_t pass = 0; pass < passes; ++pass) {
-        choose_pass(pass, chosen.coding->has_paired_form, room, &sweep);
+        choose_pass(pass, chosen.coding->has_paired_form, on_stack, &sweep);
         sweep_stripes(chosen.coding->sweep, sweep, start, std::min(end, start + turn), traffic);
       }
     }
   }
 }
 
-// Not inlined, so that a prepared plan, whose caller may hold long lists, does not pay the stack.
+// Not inlined, so that a task with a plan, whose caller may hold long lists, does not pay the
+// stack.
 template <class Table>
-[[gnu::noinline]] void run_unprepared(const Machine& chosen, const CodingTask& task, size_t start,
-                                      size_t end) {
-  Table room[kMaxUnpreparedInputs * Pass::kMaxRows];
-  run_sweeps(chosen, task, start, end, room);
+[[gnu::noinline]] void run_with_stack_tables(const Machine& chosen, const CodingTask& task,
+                                             size_t start, size_t end) {
+  Table on_stack[kMaxStackInputs * Pass::kMaxRows];
+  sweep_range(chosen, task, start, end, on_stack);
 }
 
 template <class Table>
 void run_with(const Machine& chosen, const CodingTask& task, size_t start, size_t end) {
-  PreparedPlan::serves(task) ? run_sweeps<Table>(chosen, task, start, end, nullptr)
-                             : run_unprepared<Table>(chosen, task, start, end);
+  PlanTables::serves(task) ? sweep_range<Table>(chosen, task, start, end, nullptr)
+                           : run_with_stack_tables<Table>(chosen, task, start, end);
 }
 
 }  // namespace
 
 // With a bad setting there are no kernels, and no task will run on the CPU.
-std::unique_ptr<const Plan::Prepared> prepare_plan(const Plan& plan, bool may_locate) {
+std::unique_ptr<const Plan::Tables> make_plan_tables(const Plan& plan, bool may_locate) {
   const CodingKernels* kernels = machine().coding;
   return lay_out_plan(plan, may_locate, kernels != nullptr && kernels->has_paired_form);
 }
 
-void begin_coding(const CodingTask& task) {
-  if (!task.writes()) std::fill_n(task.verdicts, task.stripes, SHEAF_VERDICT_INTACT);
-}
-
-void run_coding(const CodingTask& task, size_t start, size_t end) {
-  const Machine& chosen = machine();
-  if (task.writes() && task.stripes == 1 && end - start == task.bytes) {
-    const bool adds = task.effect == Effect::kAdd;
-    if (const ShortKernel kernel = chosen.coding->short_kernel(task.matrix, task.bytes, adds)) {
-      kernel(task.matrix, task.list, const_cast<void* const*>(task.list + task.n_inputs()),
-             task.bytes, adds);
-      return;
-    }
-  }
-  chosen.uses_gfni ? run_with<BitMatrix>(chosen, task, start, end)
-                   : run_with<NibbleTables>(chosen, task, start, end);
+Status run_coding(const Machine& chosen, const CodingTask& task, size_t start, size_t end) {
+  const auto sweep = [&] {
+    chosen.uses_gfni ? run_with<BitMatrix>(chosen, task, start, end)
+                     : run_with<NibbleTables>(chosen, task, start, end);
+    return SHEAF_OK;
+  };
+  if (!task.writes() || task.stripes != 1 || end - start != task.bytes) return sweep();
+  return multiply_if_short(task.matrix, task.list, task.outputs(), task.bytes,
+                           task.effect == Effect::kAdd, sweep);
 }
 
 }  // namespace sheaf::cpu

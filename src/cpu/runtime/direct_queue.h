@@ -4,9 +4,10 @@
 #include "core/counters.h"
 #include "core/float_mode.h"
 #include "core/work_queue.h"
+#include "cpu/runtime/coding.h"
 #include "cpu/runtime/custom.h"
 #include "cpu/runtime/machine.h"
-#include "cpu/runtime/tasks.h"
+#include "cpu/runtime/sum.h"
 
 namespace sheaf::cpu {
 
@@ -52,23 +53,26 @@ SHEAF_ALWAYS_INLINE Status fold_here(const Fold& fold, const Listed& sources) {
   return list_in_dst ? fold_with_copied_list(fold, sources) : run_kernel(fold, sources);
 }
 
-inline Status check_settings() {
-  const bool is_known_usable = usable_machine.load(std::memory_order_acquire) != nullptr;
-  return is_known_usable ? SHEAF_OK : machine().bad_setting.report();
+SHEAF_ALWAYS_INLINE Status find_machine(const Machine** chosen) {
+  *chosen = usable_machine.load(std::memory_order_acquire);
+  if (__builtin_expect(*chosen != nullptr, 1)) return SHEAF_OK;
+  *chosen = &machine();
+  return (*chosen)->bad_setting.report();
 }
 
 inline Status sum_here(const SumTask& task) {
-  SHEAF_TRY(check_settings());
+  const Machine* chosen = nullptr;
+  SHEAF_TRY(find_machine(&chosen));
   const DefaultFloatMode mode;
-  run_sum(task, 0, task.sum.count);
+  run_sum(*chosen, task, 0, task.sum.count);
   return SHEAF_OK;
 }
 
-inline Status code_here(const CodingTask& task) {
-  SHEAF_TRY(check_settings());
+SHEAF_ALWAYS_INLINE Status code_here(const CodingTask& task) {
+  const Machine* chosen = nullptr;
+  SHEAF_TRY(find_machine(&chosen));
   begin_coding(task);
-  run_coding(task, 0, task.stripes * task.bytes);
-  return SHEAF_OK;
+  return run_coding(*chosen, task, 0, task.stripes * task.bytes);
 }
 
 class DirectQueue final : public WorkQueue {

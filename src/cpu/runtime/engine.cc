@@ -80,13 +80,13 @@ class HostEngine final : public Engine {
     const Volume volume(task);
     const size_t count = task.sum.count;
     share({count, divide_up(volume.read + volume.written, count)},
-          [&](size_t start, size_t end) { run_sum(task, start, end); });
+          [&](size_t start, size_t end) { run_sum(machine_, task, start, end); });
   }
 
   void perform(const CodingTask& task) {
     begin_coding(task);
     share({task.stripes * task.bytes, task.list_size},
-          [&](size_t start, size_t end) { run_coding(task, start, end); });
+          [&](size_t start, size_t end) { run_coding(machine_, task, start, end); });
   }
 
   // Calls `work(start, end)` on pieces that cover the extent, a slice at a time.

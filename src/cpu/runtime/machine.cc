@@ -3,8 +3,10 @@
 #include "cpu/simd/targets.h"
 
 #include <fcntl.h>
-#include <hwy/targets.h>
 #include <unistd.h>
+#if HWY_ARCH_X86
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <cstdio>
@@ -41,15 +43,22 @@ size_t last_level_cache_bytes() {
   return largest != 0 ? largest : size_t{32} << 20;
 }
 
-// Highway 1.0.3 goes by CPUID alone where the system has not enabled AVX, and asks NEON for AES
-// too.
+// By the features that the kernels use. Highway 1.0.3's own answer includes AVX where the system
+// has not enabled it, and asks NEON for AES too.
 int64_t supported_targets() {
 #if HWY_ARCH_X86
   __builtin_cpu_init();
-  return hwy::SupportedTargets() & ~(__builtin_cpu_supports("avx2") ? 0 : HWY_AVX2) &
-         ~(__builtin_cpu_supports("avx512f") ? 0 : HWY_AVX3);
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  const bool has_sse4 = __builtin_cpu_supports("sse4.2");
+  const bool has_avx2 = has_sse4 && has_f16c && __builtin_cpu_supports("avx2") &&
+                        __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+                        __builtin_cpu_supports("bmi2");
+  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  return (has_sse4 ? HWY_SSE4 : 0) | (has_avx2 ? HWY_AVX2 : 0) | (has_avx512 ? HWY_AVX3 : 0);
 #else
-  return HWY_ARCH_ARM_A64 ? SHEAF_NEON : hwy::SupportedTargets();
+  return HWY_ARCH_ARM_A64 ? SHEAF_NEON : 0;
 #endif
 }
 
@@ -62,7 +71,7 @@ bool avx512_lowers_the_clock() {
 #endif
 }
 
-bool has_slow_subnormals() {
+bool is_intel() {
 #if HWY_ARCH_X86
   return __builtin_cpu_is("intel");
 #else
@@ -128,12 +137,17 @@ Status choose_streaming(Machine* machine) {
   // The cache is shared, and a task that fills a third of it is already losing lines.
   const size_t thresholds[] = {last_level_cache_bytes() / 3, 0, SIZE_MAX};
   machine->nontemporal_bytes = thresholds[chosen];
+  // Several pages at once gain a sixth on Ice Lake, and lose a third on Zen 5.
+  const bool interleaves[] = {is_intel(), true, false};
+  chosen = 0;
+  SHEAF_TRY(read_choice("SHEAF_CPU_INTERLEAVE", kChoices, std::size(kChoices), &chosen));
+  machine->interleaves_pages = interleaves[chosen];
   return SHEAF_OK;
 }
 
 Status configure(Machine* machine) {
   SHEAF_TRY(choose_isa(machine));
-  machine->has_slow_subnormals = has_slow_subnormals();
+  machine->has_slow_subnormals = is_intel();
   return choose_streaming(machine);
 }
 

@@ -34,7 +34,7 @@ struct Machine {
     for (size_t j = 0; j < fold.n_sources; ++j) {
       if (source(sources, j) == fold.dst) return Traffic::kCached;
     }
-    return Traffic::kNonTemporal;
+    return interleaves_pages && fold.n_sources == 2 ? Traffic::kInterleaved : Traffic::kNonTemporal;
   }
 
   const char* isa = nullptr;
@@ -44,6 +44,7 @@ struct Machine {
   const CodingKernels* coding = nullptr;
   bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;
+  bool interleaves_pages = false;
   bool has_slow_subnormals = false;  // a product with one takes over 100 cycles
   size_t nontemporal_bytes = 0;  // a task that touches at least this much goes around the caches
   KeptFailure bad_setting;       // unless this is clear, the fields above mean nothing

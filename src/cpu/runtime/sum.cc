@@ -1,17 +1,15 @@
+#include "cpu/runtime/sum.h"
+
 #include <algorithm>
 #include <bitset>
 #include <cstring>
 #include <utility>
-
-#include "cpu/runtime/machine.h"
-#include "cpu/runtime/tasks.h"
 
 namespace sheaf::cpu {
 namespace {
 
 using kernel::kBlockElements;
 
-constexpr size_t kCacheLine = 64;
 // Beyond the caches, each source is prefetched by its share of the first figure, within the others.
 constexpr size_t kAllPrefetchBytes = 20 << 10;
 constexpr size_t kMinPrefetchBytes = 1 << 10;
@@ -260,8 +258,8 @@ class Summation {
 
 }  // namespace
 
-void run_sum(const SumTask& task, size_t start, size_t end) {
-  Summation(task, machine()).run(start, end);
+void run_sum(const Machine& chosen, const SumTask& task, size_t start, size_t end) {
+  Summation(task, chosen).run(start, end);
 }
 
 }  // namespace sheaf::cpu

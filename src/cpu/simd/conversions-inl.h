@@ -1,30 +1,8 @@
 // A conversion loads one unit of memory (kBytes) as kParts accumulators, and stores it again.
-// Included once per target, inside its namespace.
+#include "cpu/simd/narrow_floats-inl.h"
 
-constexpr size_t kVectorBytes = hn::MaxLanes(Full<uint8_t>());
-
-template <class V>
-HWY_INLINE void put(Cached, V v, uint8_t* address) {
-  hn::StoreU(as<uint8_t>(v), Full<uint8_t>(), address);
-}
-template <class V>
-HWY_INLINE void put(NonTemporal, V v, uint8_t* address) {
-  hn::Stream(as<uint8_t>(v), Full<uint8_t>(), address);
-}
-
-// Reads bytes, since a unit of a byte-wide kernel may start anywhere.
-template <class D>
-HWY_INLINE hn::Vec<D> get(D d, const uint8_t* address) {
-  return hn::BitCast(d, hn::LoadU(hn::Repartition<uint8_t, D>(), address));
-}
-
-// Makes the compiler address a step as one register plus constants. Left alone, g++ spends a
-// register on each vector's offset, and spills the loop's own.
-template <class T>
-HWY_INLINE T* step_base(T* address) {
-  asm("" : "+r"(address));
-  return address;
-}
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE {
 
 template <size_t N>
 using Count = std::integral_constant<size_t, N>;
@@ -182,3 +160,6 @@ Float8AsFloat16<Float8E5M2, ExtremeE5M2> conversion_of(Float8E5M2, NegatedMin);
 
 template <class R>
 using ConversionOf = decltype(conversion_of(typename R::Element{}, typename R::Op{}));
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,5 +1,8 @@
 // Vectors of float16 and fp8 to and from float32, by way of the processor's float16 instructions.
-// Included once per target, inside its namespace.
+#include "cpu/simd/arithmetic-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE {
 
 // The lower half of each lane of `first`, then of `second`.
 template <class V>
@@ -141,3 +144,6 @@ HWY_INLINE Vector<float> to_float16_value(Float8E5M2, Vector<float> x) { return 
 HWY_INLINE Vector<float> to_float16_value(Float8E4M3, Vector<float> x) {
   return multiply(x, splat(x, 1.0 / (1 << (Float16::kBias - Float8E4M3::kBias))));
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

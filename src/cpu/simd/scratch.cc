@@ -1,30 +1,26 @@
 #include "cpu/simd/scratch.h"
 
-#include <pthread.h>
-
 #include <atomic>
+
+#include "core/fork.h"
 
 namespace sheaf::cpu {
 namespace {
 
-// Taking a block acquires what its last holder released.
-std::atomic<bool> is_held[Scratch::kBlocks];
+// The generation of the process that holds each block, or 0. So a child of fork finds them all
+// free. Claiming a block acquires what its last holder released.
+std::atomic<unsigned> holders[Scratch::kBlocks];
 alignas(64) unsigned char blocks[Scratch::kBlocks][Scratch::kBytes];
 
 size_t claim_block() {
+  const unsigned own = process_generation;
   size_t block = 0;
-  while (block < Scratch::kBlocks && (is_held[block].load(std::memory_order_relaxed) ||
-                                      is_held[block].exchange(true, std::memory_order_acquire))) {
+  while (block < Scratch::kBlocks &&
+         (holders[block].load(std::memory_order_relaxed) == own ||
+          holders[block].exchange(own, std::memory_order_acquire) == own)) {
     ++block;
   }
   return block;
-}
-
-// A child of fork lacks the threads that held blocks.
-[[gnu::constructor]] void free_blocks_after_fork() {
-  pthread_atfork(nullptr, nullptr, [] {
-    for (std::atomic<bool>& held : is_held) held.store(false, std::memory_order_relaxed);
-  });
 }
 
 }  // namespace
@@ -32,7 +28,7 @@ size_t claim_block() {
 Scratch::Scratch() : block_(claim_block()) {}
 
 Scratch::~Scratch() {
-  if (block_ != kBlocks) is_held[block_].store(false, std::memory_order_release);
+  if (block_ != kBlocks) holders[block_].store(0, std::memory_order_release);
 }
 
 void* Scratch::get() const { return block_ != kBlocks ? blocks[block_] : nullptr; }

@@ -18,6 +18,9 @@
 #define SHEAF_SKIPPED_TARGETS 0
 #endif
 
+// Highway's assertions would need its library, of which Debian has no static build.
+#define HWY_IS_DEBUG_BUILD 0
+
 #include <hwy/detect_targets.h>
 
 #ifdef HWY_NEON_WITHOUT_AES
@@ -27,7 +30,14 @@
 #define SHEAF_CHOOSE_NEON HWY_CHOOSE_NEON
 #endif
 
+// The address of `name` in the namespace of a SIMD target, or nullptr if that was not compiled.
+#define SHEAF_FOR_TARGET(target, name)            \
+  ((target) == HWY_AVX3   ? HWY_CHOOSE_AVX3(name) \
+   : (target) == HWY_AVX2 ? HWY_CHOOSE_AVX2(name) \
+   : (target) == HWY_SSE4 ? HWY_CHOOSE_SSE4(name) \
+                          : SHEAF_CHOOSE_NEON(name))
+
 #if (HWY_ARCH_X86_64 || HWY_ARCH_ARM_A64) && SHEAF_SKIPPED_TARGETS == 0 && \
-    (HWY_TARGETS & ~(HWY_EMU128 | HWY_SCALAR)) == 0
+    !defined(HWY_COMPILE_ONLY_SCALAR) && (HWY_TARGETS & ~(HWY_EMU128 | HWY_SCALAR)) == 0
 #error "With this compiler, this release of Highway has no SIMD target that Sheaf knows"
 #endif

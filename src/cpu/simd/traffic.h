@@ -6,9 +6,15 @@
 
 namespace sheaf::cpu {
 
-// Whether results go through the caches or around them; or beyond the caches, whether a reduction
-// has more sources than the processor can stream at once.
-enum class Traffic : uint8_t { kCached, kNonTemporal, kTiled };
+constexpr size_t kCacheLine = 64;
+
+enum class Traffic : uint8_t {
+  kCached,
+  kNonTemporal,  // results go around the caches
+  // The rest are for reductions beyond the caches.
+  kInterleaved,  // non-temporal, with two sources and several pages of each at once
+  kTiled,        // with more sources than the processor can stream at once
+};
 constexpr size_t kMaxStreamedSources = 20;
 // The first two as tags. A non-temporal store needs an address that is aligned to a vector.
 struct Cached {};

@@ -1,5 +1,8 @@
 // Each format's load and store, with the elements in their natural order, so that formats can mix.
-// Included once per target, inside its namespace.
+#include "cpu/simd/conversions-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::sum {
 
 using Floats = Vector<float>;
 constexpr size_t kLanes = kVectorBytes / sizeof(float);
@@ -105,11 +108,10 @@ HWY_INLINE Floats scaled(Unscaled, Float8E4M3 element, Floats x, const uint8_t*,
   return from_float16_value(element, x);
 }
 template <class Element>
-HWY_INLINE Floats scaled(BlockScaled, Element element, Floats x, const uint8_t* scales,
-                         size_t block) {
+HWY_INLINE Floats scaled(MxScaled, Element element, Floats x, const uint8_t* scales, size_t block) {
   return multiply(scaled(Unscaled{}, element, x, scales, block), kScales[scales[block]]);
 }
-HWY_INLINE Floats scaled(BlockScaled, Fixed8, Floats x, const uint8_t* scales, size_t block) {
+HWY_INLINE Floats scaled(MxScaled, Fixed8, Floats x, const uint8_t* scales, size_t block) {
   return multiply(x, kScalesOver64[scales[block]]);
 }
 #if HWY_TARGET == HWY_AVX3
@@ -117,7 +119,7 @@ HWY_INLINE Floats scaled(BlockScaled, Fixed8, Floats x, const uint8_t* scales, s
 constexpr ScaleTable<float> kExponentsPlus8([](uint32_t scale) {
   return scale == kNanScale ? __builtin_nanf("") : static_cast<float>(scale) - 127 + 8;
 });
-HWY_INLINE Floats scaled(BlockScaled, Float8E4M3, Floats x, const uint8_t* scales, size_t block) {
+HWY_INLINE Floats scaled(MxScaled, Float8E4M3, Floats x, const uint8_t* scales, size_t block) {
   return Floats{_mm512_maskz_scalef_ps(0xFFFF, x.raw, kExponentsPlus8[scales[block]].raw)};
 }
 #endif
@@ -131,8 +133,6 @@ HWY_INLINE void decode_block(F, const Weighting& weighting, const uint8_t* data,
   for (size_t i = 0; i < kBlockVectors; ++i)
     terms[i] = weighting.apply(scaled(typename F::Scaling{}, element, terms[i], scales, block));
 }
-
-using MxFloat4 = Format<Float4E2M1, BlockScaled, 4>;
 
 // The bfloat16 that an fp4 code times a scale is. Tables of these take the place of products, which
 // would be slow for a block of zeros: under its scale, other codes are subnormal.
@@ -288,3 +288,6 @@ HWY_INLINE Vector<uint8_t> narrow(Float4E2M1 element, const Floats* values) {
   const auto second = as<uint16_t>(narrow_to_bytes(element, values + 4));
   return truncate(bit_or(first, shift_right<4>(first)), bit_or(second, shift_right<4>(second)));
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE::sum
+HWY_AFTER_NAMESPACE();

@@ -1,11 +1,17 @@
-// The fused sum of tiny values. Included once per target that has fused multiply-adds, inside its
-// namespace.
+// The fused sum of tiny values. It needs fused multiply-adds.
 //
 // An x86 processor can take a hundred times as long over a product that meets a subnormal. So a
 // lifted tile holds every value times 2^64, where none is subnormal. Additions give the same bits
 // there by themselves, since a sum that would be subnormal is exact. Products and quotients are
 // rounded to the grid that subnormals have. What is too large to be lifted becomes an infinity or a
 // NaN, and the tile is then summed again in the usual way.
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/sum/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::sum {
 
 struct Lifted {};
 template <class Weighting>
@@ -68,7 +74,7 @@ using RangeOf =
     std::conditional_t<std::is_same_v<Element, float> || std::is_same_v<Element, BFloat16>,
                        HasSubnormals, LacksSubnormals>;
 
-HWY_INLINE Floats lifted_magnitude(BlockScaled, LacksSubnormals, Floats x) { return hn::Abs(x); }
+HWY_INLINE Floats lifted_magnitude(MxScaled, LacksSubnormals, Floats x) { return hn::Abs(x); }
 HWY_INLINE Floats lifted_magnitude(Unscaled, HasSubnormals, Floats x) { return lift(hn::Abs(x)); }
 HWY_INLINE Floats lifted_magnitude(Unscaled, LacksSubnormals, Floats x) {
   return multiply(hn::Abs(x), broadcast(kLiftFactor));
@@ -78,9 +84,7 @@ template <class Scaling, class Range>
 HWY_INLINE Floats lifted_term(Scaling scaling, Range range, const Unweighted&, Floats x) {
   return with_sign(lifted_magnitude(scaling, range, x), x);
 }
-HWY_INLINE Floats lifted_term(BlockScaled, LacksSubnormals, const Unweighted&, Floats x) {
-  return x;
-}
+HWY_INLINE Floats lifted_term(MxScaled, LacksSubnormals, const Unweighted&, Floats x) { return x; }
 template <class Scaling, class Range>
 HWY_INLINE Floats lifted_term(Scaling scaling, Range range, const Weighted& weighting, Floats x) {
   return with_sign(lifted_product(lifted_magnitude(scaling, range, x), hn::Abs(weighting.weight)),
@@ -88,7 +92,7 @@ HWY_INLINE Floats lifted_term(Scaling scaling, Range range, const Weighted& weig
 }
 
 HWY_INLINE uint8_t lifted_scale(Unscaled, const uint8_t*, size_t) { return 0; }
-HWY_INLINE uint8_t lifted_scale(BlockScaled, const uint8_t* scales, size_t block) {
+HWY_INLINE uint8_t lifted_scale(MxScaled, const uint8_t* scales, size_t block) {
   return static_cast<uint8_t>(std::min(scales[block] + SumKernels::kLift, kNanScale));
 }
 
@@ -109,7 +113,7 @@ HWY_INLINE void decode_terms(F format, const LiftedTerms<Weighting>& weighting, 
 // block's scale is subnormal sooner than its values are.
 template <class F>
 bool has_tiny_terms(const Terms& terms, uint32_t divisor) {
-  constexpr bool kHasScales = std::is_same_v<typename F::Scaling, BlockScaled>;
+  constexpr bool kHasScales = F::kHasScales;
   constexpr float kTiny = (kHasScales ? 0x1p-114F : 0x1p-118F) * kLiftFactor;
   constexpr uint8_t kUsualScale = 64;
   constexpr float kUsualWeight = 0x1p-24F;
@@ -163,3 +167,6 @@ HWY_INLINE Vector<uint32_t> scales_for(Lifted, Element element, Vector<uint32_t>
 HWY_INLINE Floats factors_for(Lifted, Vector<uint32_t> scales) {
   return reciprocal_of_scale(add(scales, splat(scales, SumKernels::kLift)));
 }
+
+}  // namespace sheaf::cpu::HWY_NAMESPACE::sum
+HWY_AFTER_NAMESPACE();

@@ -1,6 +1,11 @@
-// The fused sum's loops over a tile. Included once per target, inside its namespace.
+// The fused sum's loops over a tile.
+#include <cstring>
 
-constexpr size_t kCacheLine = 64;
+#include "cpu/sum/formats-inl.h"
+#include "cpu/sum/kernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sheaf::cpu::HWY_NAMESPACE::sum {
 
 HWY_INLINE Floats load_totals(Tile tile, size_t at) {
   return hn::Load(Full<float>(), tile.totals + at);
@@ -30,14 +35,12 @@ struct Sums {
 
 // ---- Adding ----
 
-struct Start {};
-struct Continue {};
-HWY_INLINE Floats take(Start, Floats, Floats term) { return term; }
-HWY_INLINE Floats take(Continue, Floats sum, Floats term) { return add(sum, term); }
+HWY_INLINE Floats accumulate(Start, Floats, Floats term) { return term; }
+HWY_INLINE Floats accumulate(Continue, Floats sum, Floats term) { return add(sum, term); }
 
 // A tile takes half a line of each source's scales.
 HWY_INLINE void prefetch_scales(Unscaled, const Terms&) {}
-HWY_INLINE void prefetch_scales(BlockScaled, const Terms& terms) {
+HWY_INLINE void prefetch_scales(MxScaled, const Terms& terms) {
   for (size_t j = 0; j < terms.n && terms.ahead != 0; ++j)
     hwy::Prefetch(terms.scales(j) + terms.first / kBlockElements + 2 * kCacheLine);
 }
@@ -48,14 +51,14 @@ HWY_INLINE void decode_terms(F format, const Weighting& weighting, const uint8_t
   decode_block(format, weighting, data, scales, block, terms);
 }
 
-// Takes source j's terms, from element `first` on, into the sums.
+// Adds source j's terms, from element `first` on, to the sums.
 template <class F, class Weighting, class Stage, size_t kVectors>
 HWY_INLINE void add_source(Stage stage, const Terms& terms, size_t j, size_t first,
                            Sums<kVectors>& sums) {
   constexpr size_t kBlockBytes = kBlockElements * F::kBits / 8;
   constexpr size_t kBlocks = kVectors / kBlockVectors;
   const size_t first_block = first / kBlockElements;
-  const uint8_t* data = step_base(terms.data(j) + first * F::kBits / 8);
+  const uint8_t* data = opaque(terms.data(j) + first * F::kBits / 8);
   SHEAF_UNROLL
   for (size_t line = 0; line < kBlocks * kBlockBytes; line += kCacheLine)
     hwy::Prefetch(data + terms.ahead + line);
@@ -68,7 +71,7 @@ HWY_INLINE void add_source(Stage stage, const Terms& terms, size_t j, size_t fir
     SHEAF_UNROLL
     for (size_t i = 0; i < kBlockVectors; ++i) {
       Floats& sum = sums.at[block * kBlockVectors + i];
-      sum = take(stage, sum, values[i]);
+      sum = accumulate(stage, sum, values[i]);
     }
   }
 }
@@ -215,7 +218,7 @@ struct Factors {
 
 // Making these stores the scales. It takes all blocks at once, which hides the latency of each.
 template <class Element, class Domain>
-struct Factors<Element, BlockScaled, Domain> {
+struct Factors<Element, MxScaled, Domain> {
   HWY_INLINE Factors(Tile tile, const Target& target) {
     const hn::Rebind<uint8_t, Full<float>> bytes;
     const size_t blocks = tile.length / kBlockElements;
@@ -268,4 +271,5 @@ uint32_t encode(Tile tile, const Target& target) {
   return factors.largest;
 }
 
-void fence_nontemporal() { hwy::FlushStream(); }
+}  // namespace sheaf::cpu::HWY_NAMESPACE::sum
+HWY_AFTER_NAMESPACE();

@@ -30,7 +30,7 @@ void write_code(uint32_t code, uint8_t* data, size_t i) {
 }
 
 float scaled(Unscaled, float x, const uint8_t*, size_t) { return x; }
-float scaled(BlockScaled, float x, const uint8_t* scales, size_t i) {
+float scaled(MxScaled, float x, const uint8_t* scales, size_t i) {
   return multiply(x, as_float(scale_bits(scales[i / kBlockElements])));
 }
 
@@ -65,7 +65,7 @@ float store_scale(Unscaled, Element, Tile, const Target&, size_t) {
   return 1;
 }
 template <class Element>
-float store_scale(BlockScaled, Element element, Tile block, const Target& target, size_t index) {
+float store_scale(MxScaled, Element element, Tile block, const Target& target, size_t index) {
   const uint32_t scale = choose_scale(element, largest_magnitude(block), target.floors_scales);
   target.scales[index] = static_cast<uint8_t>(scale);
   return reciprocal_of_scale(scale);
@@ -81,7 +81,7 @@ uint32_t encode(Tile tile, const Target& target) {
     for (size_t i = first; i < first + kBlockElements; ++i)
       write_code<F>(from_float(element, multiply(tile.totals[i], factor)), target.data, i);
   }
-  return std::is_same_v<typename F::Scaling, BlockScaled> ? largest_magnitude(tile) : 0;
+  return F::kHasScales ? largest_magnitude(tile) : 0;
 }
 
 void divide_tile(Tile tile, uint32_t divisor) {

@@ -1,39 +1,23 @@
 // Compiles the fused sum's kernels for every SIMD target.
 #include "cpu/simd/targets.h"
 
-#include <sheaf/kernel/task.h>
-
-#include <algorithm>
-#include <cmath>
-#include <cstring>
-
-#include "cpu/sum/kernels.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/sum/simd.cc"
 #include <hwy/foreach_target.h>  // must come before highway.h
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include "cpu/sum/kernels.h"
+
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#include "cpu/sum/lifted-inl.h"
+#else
+#include "cpu/sum/loops-inl.h"
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::cpu::HWY_NAMESPACE::sum {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using namespace kernel;
-
-#include "cpu/simd/lanes-inl.h"
-
-#include "core/formats-inl.h"
-
-#include "cpu/simd/narrow_floats-inl.h"
-
-#include "cpu/simd/conversions-inl.h"
-
-#include "cpu/sum/formats-inl.h"
-
-#include "cpu/sum/loops-inl.h"
 
 template <class Domain, class Plain, class WithWeights, class F>
 constexpr SumKernels::OfFormat make_kernels_of(F, SumKernels::Sample has_tiny_terms = nullptr) {
@@ -44,8 +28,6 @@ constexpr SumKernels::OfFormat make_kernels_of(F, SumKernels::Sample has_tiny_te
 }
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-#include "cpu/sum/lifted-inl.h"
-
 template <class... Fs>
 constexpr SumKernels make_lifted_kernels(List<Fs...>) {
   return {{make_kernels_of<Lifted, LiftedTerms<Unweighted>, LiftedTerms<Weighted>>(
@@ -79,11 +61,7 @@ HWY_AFTER_NAMESPACE();
 namespace sheaf::cpu {
 
 const SumKernels* simd_sum_kernels(int64_t target) {
-  if (target == HWY_AVX3) return HWY_CHOOSE_AVX3(sum::kKernels);
-  if (target == HWY_AVX2) return HWY_CHOOSE_AVX2(sum::kKernels);
-  if (target == HWY_SSE4) return HWY_CHOOSE_SSE4(sum::kKernels);
-  if (target == SHEAF_NEON) return SHEAF_CHOOSE_NEON(sum::kKernels);
-  return nullptr;
+  return SHEAF_FOR_TARGET(target, sum::kKernels);
 }
 
 }  // namespace sheaf::cpu

@@ -105,7 +105,7 @@ class DirectQueue final : public WorkQueue {
   Status merge(Batch tasks) {
     for (size_t i = 0; i < tasks.size(); ++i) {
       if (!merger_->has_room_for(tasks[i])) SHEAF_TRY(merger_->flush());
-      SHEAF_TRY(merger_->take(tasks[i]));
+      SHEAF_TRY(merger_->add(tasks[i]));
     }
     return merger_->flush();
   }

@@ -59,7 +59,7 @@ class GpuEngine final : public Engine {
         if (status == SHEAF_OK || may_defer) return status;
       }
       if (merger_.is_empty() || !merger_.has_room_for(task)) SHEAF_TRY(flush());
-      SHEAF_TRY(merger_.take(task));
+      SHEAF_TRY(merger_.add(task));
       reached_ = reached;
       return merger_.is_empty() ? record_event() : SHEAF_OK;
     });
@@ -152,7 +152,7 @@ Status open_engine(const EngineOptions& options, Counters& counters,
   return on_device(options.device, [&] {
     PooledStream stream;
     LaunchSite site{};
-    SHEAF_TRY(prepare_device(options.device));
+    SHEAF_TRY(preload_device(options.device));
     SHEAF_TRY(claim_stream(options.device, StreamUse::kTasks, &stream));
     SHEAF_TRY(find_site(options.device, stream.get(), counters, &site));
     auto opened = std::make_unique<GpuEngine>(options.device, std::move(stream), site);

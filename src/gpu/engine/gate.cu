@@ -24,19 +24,19 @@ class Latches {
     return *latches;
   }
 
-  Status take(Turn* turn) {
+  Status acquire(Turn* turn) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (spare_.empty()) SHEAF_TRY(add_page());
-    taken_.splice(taken_.begin(), spare_, spare_.begin());
-    ++taken_.front().value;
-    *turn = taken_.front();
+    in_use_.splice(in_use_.begin(), spare_, spare_.begin());
+    ++in_use_.front().value;
+    *turn = in_use_.front();
     return SHEAF_OK;
   }
 
-  void give_back(const Turn& turn) {
+  void release(const Turn& turn) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    spare_.splice(spare_.begin(), taken_,
-                  std::find_if(taken_.begin(), taken_.end(),
+    spare_.splice(spare_.begin(), in_use_,
+                  std::find_if(in_use_.begin(), in_use_.end(),
                                [&](Turn other) { return other.latch == turn.latch; }));
   }
 
@@ -51,13 +51,13 @@ class Latches {
   void open_all() {
     if (getpid() != process_) return;  // a child of fork may share the words, or not have them
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (const Turn& turn : taken_) store_release(*turn.latch, turn.value);
+    for (const Turn& turn : in_use_) store_release(*turn.latch, turn.value);
   }
 
   Status add_page() {
     std::list<Turn> turns(kPageLatches);
     std::list<MappedBlock> page(1);
-    SHEAF_TRY(page.front().take(kPageLatches * sizeof(uint64_t)));
+    SHEAF_TRY(page.front().allocate(kPageLatches * sizeof(uint64_t)));
     auto* latch = static_cast<uint64_t*>(page.front().get());
     for (Turn& turn : turns) turn = {latch++, 0};
     spare_.swap(turns);
@@ -68,7 +68,7 @@ class Latches {
   const pid_t process_ = getpid();
   std::mutex mutex_;
   std::list<MappedBlock> pages_;
-  std::list<Turn> taken_;
+  std::list<Turn> in_use_;
   std::list<Turn> spare_;
 };
 
@@ -77,17 +77,17 @@ class GpuGate final : public Gate {
   ~GpuGate() override {
     if (turn_.latch == nullptr) return;
     open();
-    Latches::all().give_back(turn_);
+    Latches::all().release(turn_);
   }
 
   Status close(int device, void* native_stream) {
     const auto stream = static_cast<NativeStream>(native_stream);
     return outside_capture(device, stream, "a gate", [&] {
-      SHEAF_TRY(claim_.take(device, stream));
+      SHEAF_TRY(claim_.acquire(device, stream));
       SHEAF_TRY(create_event(device, &arrival_));
       SHEAF_TRY(arrival_->record(stream));
-      SHEAF_TRY(prepare_device(device));
-      SHEAF_TRY(Latches::all().take(&turn_));
+      SHEAF_TRY(preload_device(device));
+      SHEAF_TRY(Latches::all().acquire(&turn_));
       return launch_gate(stream, turn_);
     });
   }

@@ -27,7 +27,7 @@ bool Merger::has_room_for(const Task& task) const {
                       [&](const Footprint& other) { return footprint.conflicts_with(other); });
 }
 
-Status Merger::take(const Task& task) {
+Status Merger::add(const Task& task) {
   const ReduceTask* small = as_small(task);
   if (small == nullptr) return note(launch_any(site_, task));
   const size_t blocks = Record::blocks_for(*small);

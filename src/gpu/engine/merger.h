@@ -16,10 +16,10 @@ class Merger {
   // Whether anything was launched since the last such call.
   bool check_launched() { return std::exchange(has_launched_, false); }
 
-  // If there is no room, `flush` must come before `take`.
+  // If there is no room, `flush` must come before `add`.
   bool has_room_for(const Task& task) const;
   // Holds a small task back, with no reference to it, and launches any other.
-  Status take(const Task& task);
+  Status add(const Task& task);
   Status flush();
 
  private:

@@ -58,8 +58,8 @@ class GpuBackend final : public Backend {
   Status create_gate(int device, void* native_stream, std::unique_ptr<Gate>* gate) const override {
     return gpu::create_gate(device, native_stream, gate);
   }
-  Status prepare(int device, const custom::Operator& op) const override {
-    return prepare_custom(device, op);
+  Status load_operator(int device, const custom::Operator& op) const override {
+    return load_operator_kernels(device, op);
   }
 };
 

@@ -8,7 +8,7 @@
 namespace sheaf::gpu {
 namespace {
 
-constexpr uint64_t kLongestSettingUs = 10'000'000;
+constexpr uint64_t kMaxSettingUs = 10'000'000;
 constexpr Duration kCheckInterval = std::chrono::microseconds(50);
 
 // The counts start just short of where they wrap, so that every run tests the wrap.
@@ -19,8 +19,8 @@ constexpr uint32_t kFirstCount = UINT32_MAX - 20;
 Status PersistentKernel::start(const EngineOptions& options) {
   uint64_t idle_us = 1000;
   uint64_t lifetime_us = 20'000;
-  SHEAF_TRY(read_number("SHEAF_RESIDENT_IDLE_US", 1, kLongestSettingUs, &idle_us));
-  SHEAF_TRY(read_number("SHEAF_RESIDENT_LIFETIME_US", 1, kLongestSettingUs, &lifetime_us));
+  SHEAF_TRY(read_number("SHEAF_RESIDENT_IDLE_US", 1, kMaxSettingUs, &idle_us));
+  SHEAF_TRY(read_number("SHEAF_RESIDENT_LIFETIME_US", 1, kMaxSettingUs, &lifetime_us));
   int forbidden = 0;
   int kilohertz = 0;
   SHEAF_TRY(
@@ -33,7 +33,7 @@ Status PersistentKernel::start(const EngineOptions& options) {
       options.workers != 0 ? options.workers : std::max(site_.multiprocessors / 16, 2U);
   const unsigned blocks =
       wanted < PersistentLaunch::kMaxBlocks ? wanted : PersistentLaunch::kMaxBlocks;
-  SHEAF_TRY(memory_.take(blocks * sizeof(Ring)));
+  SHEAF_TRY(memory_.allocate(blocks * sizeof(Ring)));
   blocks_ = blocks;
 
   launch_.rings = static_cast<Ring*>(memory_.get());

@@ -11,7 +11,7 @@
 
 namespace sheaf::gpu {
 
-Status prepare_device(int device) {
+Status preload_device(int device) {
   static std::mutex mutex;
   static auto* const loaded = new std::set<int>;  // never destroyed: exit handlers may come here
   std::unique_lock<std::mutex> lock(mutex);

@@ -6,6 +6,6 @@
 namespace sheaf::gpu {
 
 // Loads every kernel and reserves streams, once for each device. The caller has made it current.
-Status prepare_device(int device);
+Status preload_device(int device);
 
 }  // namespace sheaf::gpu

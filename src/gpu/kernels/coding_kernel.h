@@ -182,7 +182,8 @@ SHEAF_DEVICE void finish(Checks, const CodingPass& pass, size_t stripe, size_t,
 
 // ---- The loop ----
 
-// Codes one pack of every shard, with the loads of the next `kAhead` inputs in flight.
+// Codes one pack of every shard, with the loads of the next `kAhead` inputs in flight. They go as a
+// group, since NVIDIA's compiler gives them one scoreboard, and to wait for one is to wait for all.
 template <size_t kRows, uint32_t kAhead, class Access, class Outcome>
 SHEAF_DEVICE void code_column(const CodingPass& pass, size_t stripe, size_t offset) {
   offset += stripe * pass.stripe_stride;

@@ -10,7 +10,7 @@ namespace {
 Status probe(int device, const custom::Operator& op) {
   MappedBlock answer;
   PooledStream stream;
-  SHEAF_TRY(answer.take(sizeof(uint64_t)));
+  SHEAF_TRY(answer.allocate(sizeof(uint64_t)));
   SHEAF_TRY(claim_stream(device, StreamUse::kTasks, &stream));
   auto* is_defined = static_cast<uint64_t*>(answer.get());
   const int error = op.kernels[vendor::kBackend].launch_probe(is_defined, stream.get());
@@ -25,7 +25,7 @@ Status probe(int device, const custom::Operator& op) {
 
 }  // namespace
 
-Status prepare_custom(int device, const custom::Operator& op) {
+Status load_operator_kernels(int device, const custom::Operator& op) {
   const sheaf_kernels_t& kernels = op.kernels[vendor::kBackend];
   return on_device(device, [&] {
     const auto error = static_cast<Error>(kernels.preload());

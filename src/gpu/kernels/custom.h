@@ -7,7 +7,7 @@
 namespace sheaf::gpu {
 
 // Loads the kernels, and makes sure that the device has all that they call.
-Status prepare_custom(int device, const custom::Operator& op);
+Status load_operator_kernels(int device, const custom::Operator& op);
 
 // The task is recordable, and the caller has made the device current.
 Status launch_custom(const LaunchSite& site, const ReduceTask& task);

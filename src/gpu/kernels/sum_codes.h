@@ -87,13 +87,13 @@ SHEAF_DEVICE uint32_t encode_word(Float4E2M1 element, const float* values) {
 
 // `factor` is that of the lane's own scale. This gives that of the block which has the lane's run.
 SHEAF_DEVICE float factor_of_run(Unscaled, float, uint32_t) { return 1; }
-SHEAF_DEVICE float factor_of_run(BlockScaled, float factor, uint32_t run) {
+SHEAF_DEVICE float factor_of_run(MxScaled, float factor, uint32_t run) {
   const uint32_t owner = (run * kWarpLanes + lane_index()) / kLanesPerScale;
   return scalar::as_float(shuffle(scalar::as_bits(factor), owner));
 }
 
 SHEAF_DEVICE float scaled(Unscaled, float value, float) { return value; }
-SHEAF_DEVICE float scaled(BlockScaled, float value, float factor) {
+SHEAF_DEVICE float scaled(MxScaled, float value, float factor) {
   return scalar::multiply(value, factor);
 }
 

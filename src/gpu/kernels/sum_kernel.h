@@ -54,8 +54,7 @@ SHEAF_DEVICE void add_first(F format, Slots<Alignment>& slots, float weight, Val
 template <class... Fs, class Alignment>
 SHEAF_DEVICE void add_first(List<Fs...>, uint32_t format, Slots<Alignment>& slots, float weight,
                             Values& totals) {
-  uint32_t id = 0;
-  static_cast<void>(((format == id++ && (add_first(Fs{}, slots, weight, totals), true)) || ...));
+  static_cast<void>(((format == Fs::kId && (add_first(Fs{}, slots, weight, totals), true)) || ...));
 }
 
 template <class Alignment, class Order>
@@ -125,12 +124,12 @@ SHEAF_DEVICE uint32_t scale_for(Unscaled, Element, uint32_t, bool) {
   return 0;
 }
 template <class Element>
-SHEAF_DEVICE uint32_t scale_for(BlockScaled, Element element, uint32_t largest, bool floors) {
+SHEAF_DEVICE uint32_t scale_for(MxScaled, Element element, uint32_t largest, bool floors) {
   return scalar::choose_scale(element, largest, floors);
 }
 
 SHEAF_DEVICE void store_scale(Unscaled, const Tile&, const SumBuffer&, uint32_t, uint32_t) {}
-SHEAF_DEVICE void store_scale(BlockScaled, const Tile& tile, const SumBuffer& destination,
+SHEAF_DEVICE void store_scale(MxScaled, const Tile& tile, const SumBuffer& destination,
                               uint32_t thread, uint32_t scale) {
   vendor::store_if(tile.has_scale(thread), destination.scales, tile.scale_index(thread),
                    static_cast<uint8_t>(scale));
@@ -138,17 +137,17 @@ SHEAF_DEVICE void store_scale(BlockScaled, const Tile& tile, const SumBuffer& de
 
 // A format is encoded once, however many destinations have it.
 template <class F, class Alignment>
-SHEAF_DEVICE void store_as(uint32_t id, const SumLaunch& launch, const Tile& tile,
-                           const Values& totals, uint32_t largest) {
+SHEAF_DEVICE void store_as(const SumLaunch& launch, const Tile& tile, const Values& totals,
+                           uint32_t largest) {
   using Part = WarpPart<F::kBits, Alignment>;
-  if ((launch.destination_formats >> id & 1) == 0) return;
+  if ((launch.destination_formats >> F::kId & 1) == 0) return;
   const typename F::Scaling scaling{};
   const uint32_t scale =
       scale_for(scaling, typename F::Element{}, largest, launch.sum.floors_scales);
   const typename Part::Units units = Part::units_of(encode_totals(F{}, totals, scale));
   SHEAF_DO_NOT_UNROLL
   for (uint32_t j = launch.first_destination; j < launch.end_of_destinations; ++j) {
-    if (launch.buffers[j].format != id) continue;
+    if (launch.buffers[j].format != F::kId) continue;
     const uint32_t thread = vendor::unhoisted(vendor::index_in_block());
     Part(launch.buffers[j].data, tile, thread).store(units);
     store_scale(scaling, tile, launch.buffers[j], thread, scale);
@@ -162,10 +161,9 @@ SHEAF_DEVICE void store_totals(List<Widest, Others...>, const SumLaunch& launch,
   if (launch.sum.non_finite != nullptr && largest_of_thread(maxima) >= launch.sum.min_overflow)
     vendor::poke(launch.sum.non_finite, 1);
   const uint32_t largest = launch.has_scaled_destination ? largest_of_block(maxima) : 0;
-  uint32_t id = 0;
-  (store_as<Others, Alignment>(++id, launch, tile, totals, largest), ...);
+  (store_as<Others, Alignment>(launch, tile, totals, largest), ...);
   // Last, so that its codes can take the registers of the totals.
-  store_as<Widest, Alignment>(0, launch, tile, totals, largest);
+  store_as<Widest, Alignment>(launch, tile, totals, largest);
 }
 
 template <class Alignment, class Order>

@@ -57,7 +57,7 @@ Status own_priority(bool is_urgent, int* priority) {
   return SHEAF_OK;
 }
 
-Status QueueClaim::take(int device, NativeStream stream) {
+Status QueueClaim::acquire(int device, NativeStream stream) {
   if (vendor::has_queues_by_priority()) return refuse_own_priority(stream);
   const QueueCount count = count_queues(device);
   const std::lock_guard<std::mutex> lock(claims().mutex);

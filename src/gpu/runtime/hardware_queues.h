@@ -26,7 +26,7 @@ class QueueClaim {
   ~QueueClaim() { release(); }
 
   // Once only, with the device current. SHEAF_ERR_UNSUPPORTED if Sheaf might be left no queue.
-  Status take(int device, NativeStream stream);
+  Status acquire(int device, NativeStream stream);
   // Any thread may call this, any number of times.
   void release();
 

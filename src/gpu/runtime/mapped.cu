@@ -29,7 +29,7 @@ MappedBlock::Node* claim_spare(size_t bytes) {
 
 }  // namespace
 
-Status MappedBlock::take(size_t bytes) {
+Status MappedBlock::allocate(size_t bytes) {
   node_ = claim_spare(bytes);
   if (node_ != nullptr) return SHEAF_OK;
   auto node = std::make_unique<Node>(Node{nullptr, bytes, nullptr});

@@ -16,7 +16,7 @@ class MappedBlock {
   ~MappedBlock();
 
   // Once only. The caller has made a device current, and the block serves any device.
-  Status take(size_t bytes);
+  Status allocate(size_t bytes);
   void* get() const;
 
   struct Node;

@@ -7,7 +7,6 @@ libsheaf_isal_la_SOURCES = \
   src/plugins/isal/coding.cc \
   src/plugins/isal/library.cc src/plugins/isal/library.h \
   src/plugins/isal/loader.h \
-  src/plugins/isal/overlap.h \
   src/plugins/isal/preload.cc \
   src/plugins/isal/raid.cc \
   src/plugins/isal/setup_lock.h \
@@ -19,6 +18,6 @@ libsheaf_isal_la_SOURCES = \
 libsheaf_isal_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-exceptions -fno-sanitize=all
 libsheaf_isal_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
   -Wl,-Bsymbolic-functions '-Wl,-rpath,$$ORIGIN:$$ORIGIN/../..'
-libsheaf_isal_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) $(CFLAGS) \
+libsheaf_isal_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC $(AM_LIBTOOLFLAGS) --mode=link $(CC) $(CFLAGS) \
   $(libsheaf_isal_la_LDFLAGS) $(LDFLAGS) -o $@
 $(filter %preload.lo,$(libsheaf_isal_la_OBJECTS)): override CXXFLAGS += -O2

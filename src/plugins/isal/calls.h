@@ -2,6 +2,7 @@
 //
 // - `serve`, which returns the bytes that it wrote or checked. For whatever it leaves to ISA-L, it
 //   writes nothing and returns 0: bad arguments, overlaps, unknown tables, and wrong parity.
+//   What ISA-L makes of buffers that overlap depends on its loops.
 // - `kMinLen`, below which ISA-L is the faster.
 // - `try_on`, which makes one call on a trial's buffers.
 #pragma once

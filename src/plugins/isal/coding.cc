@@ -1,7 +1,7 @@
 // ISA-L's erasure coding and vector functions.
+#include "core/overlap.h"
 #include "plugins/isal/calls.h"
 #include "plugins/isal/library.h"
-#include "plugins/isal/overlap.h"
 
 namespace sheaf::isal {
 namespace {
@@ -40,7 +40,7 @@ size_t Multiply::serve(const TableForm& form, int len, const uint8_t* table, con
                        void* destination) {
   uint8_t coefficient = 0;
   const bool is_done = len % 32 == 0 && form.read(table, 1, 1, &coefficient) &&
-                       (source == destination || !overlap(source, destination, len)) &&
+                       (source == destination || are_apart(&source, 1, &destination, 1, len)) &&
                        multiply({&coefficient, 1, 1, 0, 0}, &source, &destination, len);
   return is_done ? len : 0;
 }

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/overlap.h"
 #include "plugins/isal/calls.h"
 #include "plugins/isal/library.h"
-#include "plugins/isal/overlap.h"
 
 namespace sheaf::isal {
 namespace {

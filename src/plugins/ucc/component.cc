@@ -71,7 +71,7 @@ Status describe(Attributes* attributes) {
   if ((attributes->mask & Attributes::kWantsThreadMode) != 0) {
     attributes->thread_mode = Attributes::kManyThreads;
   }
-  if ((attributes->mask & Attributes::kWantsMostBuffers) != 0) {
+  if ((attributes->mask & Attributes::kWantsMaxBuffers) != 0) {
     attributes->max_buffers = kMaxInlineSources;
   }
   return kOk;

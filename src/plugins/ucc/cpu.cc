@@ -27,14 +27,14 @@ CpuExecutor& own(Executor* executor) { return *static_cast<CpuExecutor*>(executo
 // finalise it again after it has finalised it.
 class Pool {
  public:
-  CpuExecutor* take() {
+  CpuExecutor* acquire() {
     if (CpuExecutor* last = last_.exchange(nullptr, std::memory_order_acquire)) return last;
     const std::lock_guard<std::mutex> lock(mutex_);
     if (others_ == nullptr) return new (std::nothrow) CpuExecutor;
     return std::exchange(others_, others_->next_free);
   }
 
-  void give_back(CpuExecutor* executor) {
+  void release(CpuExecutor* executor) {
     CpuExecutor* earlier = last_.exchange(executor, std::memory_order_acq_rel);
     if (earlier == nullptr) return;
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -50,7 +50,7 @@ class Pool {
 Pool pool;
 
 Status create(const ExecutorParams*, Executor** executor) {
-  CpuExecutor* created = pool.take();
+  CpuExecutor* created = pool.acquire();
   if (created == nullptr) return kNoMemory;
   created->type = kCpuThread;
   created->context = nullptr;
@@ -73,7 +73,7 @@ Status start(Executor* executor, void* context) {
 Status stop(Executor* executor) { return own(executor).failure.get(); }
 
 Status destroy(Executor* executor) {
-  if (!std::exchange(own(executor).is_free, true)) pool.give_back(&own(executor));
+  if (!std::exchange(own(executor).is_free, true)) pool.release(&own(executor));
   return kOk;
 }
 

@@ -9,8 +9,9 @@
 namespace sheaf::ucc {
 namespace {
 
-constexpr unsigned kOldestMinor = 3;
-constexpr unsigned kNewestMinor = 10;
+// test/ucc/releases.test runs the CPU component under each of these.
+constexpr unsigned kMinMinor = 3;
+constexpr unsigned kMaxMinor = 8;
 
 // The handle is kept, so that the symbol outlives whatever UCC unloads.
 void* find_loaded(const std::string& library, const std::string& symbol) {
@@ -21,7 +22,7 @@ void* find_loaded(const std::string& library, const std::string& symbol) {
 // UCC loads all of its components from one folder, in the order of their names.
 const Component* find_neighbour(const std::string& name) {
   Dl_info self{};
-  if (dladdr(&kOldestMinor, &self) == 0) return nullptr;
+  if (dladdr(&kMinMinor, &self) == 0) return nullptr;
   std::string folder = self.dli_fname;
   folder.erase(folder.rfind('/') + 1);
   return static_cast<const Component*>(
@@ -46,24 +47,18 @@ std::string shape_of(const Component& component) {
   return shape;
 }
 
-// Which word of the tail the Calls start at, or npos. Stock's CPU component has no events.
-size_t find_calls(const std::string& shape) {
-  const std::string calls = "ccc0000cccccccc";
-  if (shape.rfind(calls, 0) == 0) return 0;
-  return shape.rfind("0" + calls, 0) == 0 ? 1 : std::string::npos;
-}
-
-size_t calls_position = std::string::npos;
+// A word of flags, and then the Calls. Stock's CPU component has no events.
+constexpr char kKnownShape[] = "0ccc0000cccccccc";
+constexpr size_t kCallsPosition = 1;
 
 }  // namespace
 
 const char* lay_out(const Calls& calls, Component* component) {
   const Component* stock = find_neighbour("cpu");
-  // With nothing to go by, `init` goes in both of its known places.
+  // To refuse, `init` must be where UCC looks. With nothing to go by, that is either first word.
   const std::string shape = stock != nullptr ? shape_of(*stock) : "cc";
-  calls_position = find_calls(shape);
-  if (calls_position != std::string::npos) {
-    std::memcpy(component->tail + calls_position, &calls, sizeof calls);
+  if (shape.rfind(kKnownShape, 0) == 0) {
+    std::memcpy(component->tail + kCallsPosition, &calls, sizeof calls);
     return nullptr;
   }
   for (size_t i = 0; i < shape.size(); ++i) {
@@ -79,16 +74,16 @@ std::string why_release_is_unknown() {
   if (get == nullptr) return "libucc.so.1 does not tell its release";
   unsigned major = 0, minor = 0, patch = 0;
   get(&major, &minor, &patch);
-  if (major == 1 && minor >= kOldestMinor && minor <= kNewestMinor) return "";
+  if (major == 1 && minor >= kMinMinor && minor <= kMaxMinor) return "";
   using std::to_string;
   return "this is UCC " + to_string(major) + "." + to_string(minor) + ", and Sheaf knows 1." +
-         to_string(kOldestMinor) + " to 1." + to_string(kNewestMinor);
+         to_string(kMinMinor) + " to 1." + to_string(kMaxMinor);
 }
 
 const ExecutorCalls* find_stock(const char* name) {
   const Component* stock = find_neighbour(name);
   if (stock == nullptr || stock->users == 0) return nullptr;
-  return &reinterpret_cast<const Calls*>(stock->tail + calls_position)->executor;
+  return &reinterpret_cast<const Calls*>(stock->tail + kCallsPosition)->executor;
 }
 
 }  // namespace sheaf::ucc

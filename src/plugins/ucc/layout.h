@@ -1,4 +1,4 @@
-// The binary layout of UCC's execution components, from 1.3 to 1.9. UCC installs no header for it.
+// The binary layout of UCC's execution components, from 1.3 to 1.8. UCC installs no header for it.
 #pragma once
 
 #include <cstddef>
@@ -142,7 +142,7 @@ struct EventCalls {
 
 struct Attributes {
   static constexpr uint64_t kWantsThreadMode = 1;
-  static constexpr uint64_t kWantsMostBuffers = 2;
+  static constexpr uint64_t kWantsMaxBuffers = 2;
   static constexpr int kManyThreads = 2;
 
   uint64_t mask;
@@ -171,8 +171,7 @@ struct Component {
   const void* config_fields;
   size_t config_bytes;
   void* config_links[2];
-  // Holds the Calls: at the start up to UCX 1.14, and after a word of flags from 1.15 on. The rest
-  // is room for a layout that we do not know.
+  // From UCX 1.15 on, a word of flags and then the Calls. The rest is for refusing other layouts.
   uintptr_t tail[116];
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kRegion = 32 << 10;  // of the input, for each format's data and for the scales
 constexpr size_t kCount = 2307;
-constexpr size_t kRoom = 4 * kCount + 116;  // for a buffer of any format, in whole lines
+constexpr size_t kBufferBytes = 4 * kCount + 116;  // for a buffer of any format, in whole lines
 
 std::vector<sheaf_format_t> all_formats() {
   std::vector<sheaf_format_t> formats;
@@ -75,7 +75,8 @@ struct Sum {
     uint8_t* data = output + 256 + (is_aligned ? 0 : 3 * data_bytes(to, 1));
     const sheaf_output_t total{to, 1, data, output + 64, 0, 0};
     const sheaf_input_t encoded{to, 1, data, output + 64, 0, 0};
-    const sheaf_output_t decoded{SHEAF_FORMAT_FLOAT32, 1, output + 256 + kRoom, nullptr, 0, 0};
+    const sheaf_output_t decoded{
+        SHEAF_FORMAT_FLOAT32, 1, output + 256 + kBufferBytes, nullptr, 0, 0};
     sheaf_status_t status =
         sheaf_sum(ex, &total, 1, inputs.data(), inputs.size(), kCount, &options);
     if (status == SHEAF_OK) status = sheaf_sum(ex, &decoded, 1, &encoded, 1, kCount, nullptr);
@@ -89,7 +90,7 @@ struct Sum {
                              (is_aligned ? ", aligned" : ", unaligned") +
                              (order == SHEAF_ORDER_TREE ? ", as a tree" : "") +
                              (has_options ? ", with weights, a divisor and an addend" : "");
-    return {name, input, 256 + 2 * kRoom, SHEAF_FLOAT32,
+    return {name, input, 256 + 2 * kBufferBytes, SHEAF_FLOAT32,
             [self = *this](auto... arguments) { return self.post(arguments...); }};
   }
 
@@ -104,13 +105,14 @@ struct Sum {
 // One source, to float32. A block format's scales take every value in turn.
 void add_every_code(sheaf_format_t format, std::vector<Case>* cases) {
   constexpr size_t kCodes = 1 << 16;
-  constexpr size_t kScales = kCodes / 32;
+  size_t scale_bytes = 0;
+  sheaf_format_bytes(format, kCodes, nullptr, &scale_bytes);
   const size_t size = data_bytes(format, 1);
-  auto input = std::make_shared<Bytes>(kScales + kCodes * size);
-  for (size_t i = 0; i < kScales; ++i) (*input)[i] = i / 8;
-  for (size_t i = 0; i < kCodes; ++i) std::memcpy(&(*input)[kScales + i * size], &i, size);
-  const auto post = [format](sheaf_executor_t* ex, const uint8_t* in, uint8_t* out) {
-    const sheaf_input_t source{format, 1, in + kScales, in, 0, 0};
+  auto input = std::make_shared<Bytes>(scale_bytes + kCodes * size);
+  for (size_t i = 0; i < scale_bytes; ++i) (*input)[i] = 256 * i / scale_bytes;
+  for (size_t i = 0; i < kCodes; ++i) std::memcpy(&(*input)[scale_bytes + i * size], &i, size);
+  const auto post = [=](sheaf_executor_t* ex, const uint8_t* in, uint8_t* out) {
+    const sheaf_input_t source{format, 1, in + scale_bytes, in, 0, 0};
     const sheaf_output_t total{SHEAF_FORMAT_FLOAT32, 1, out, nullptr, 0, 0};
     return sheaf_sum(ex, &total, 1, &source, 1, kCodes, nullptr);
   };

@@ -67,8 +67,8 @@ Options parse_options(int argc, char** argv) {
       {"gpu", required_argument, nullptr, 'g'}, {"help", no_argument, nullptr, 'h'},
       {"version", no_argument, nullptr, 'v'},   {}};
   Options options;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
   for (int letter = 0, index = 0;
+       // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
        (letter = getopt_long(argc, argv, "+:h", kOptions, &index)) != -1;) {
     const std::string value = optarg != nullptr ? optarg : "none";
     if (letter == 'h') return {kHelp};

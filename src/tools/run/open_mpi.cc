@@ -64,7 +64,7 @@ Path without_colons(const Path& folder) {
   return link;
 }
 
-void offer(const std::string& option, const char* value) {
+void set_unless_chosen(const std::string& option, const char* value) {
   for (const std::string& file : users_files()) {
     if (value_in(file, option)) return;
   }
@@ -97,12 +97,13 @@ void add_component_folder(const Path& libmpi, const Path& components) {
 }
 
 void turn_on_ucc_in_open_mpi() {
-  offer("coll_ucc_enable", "1");
-  offer("coll_ucc_priority", "100");  // at the default, UCC is loaded and never called
+  set_unless_chosen("coll_ucc_enable", "1");
+  set_unless_chosen("coll_ucc_priority", "100");  // at the default, UCC is loaded and never called
   // With any other collective, UCC can hang, crash or deliver wrong data.
-  offer("coll_ucc_cts",
-        "allreduce,iallreduce,reduce,ireduce,reduce_scatter,reduce_scatter_block,ireduce_scatter_"
-        "block");
+  set_unless_chosen(
+      "coll_ucc_cts",
+      "allreduce,iallreduce,reduce,ireduce,reduce_scatter,reduce_scatter_block,ireduce_scatter_"
+      "block");
 }
 
 }  // namespace sheaf::run

@@ -8,19 +8,11 @@
 namespace sheaf::run {
 
 OwnFolders own_folders() {
-  const Path own = real_folder("/proc/self/exe");
-  const Path installed = own / Path(SHEAF_LIBDIR).lexically_relative(SHEAF_BINDIR);
-  // In a build, in an install, and in the kit.
-  const OwnFolders places[] = {
-      {own / ".libs", own / ".libs", own / ".libs", own / ".libs"},
-      {installed, installed / "sheaf/ucc", installed / "sheaf/openmpi", installed / "sheaf/isal"},
-      {own / "../lib", own / "../lib", own / "../lib", own / "../lib"}};
-  for (const auto& [library, ucc, open_mpi, isal] : places) {
-    if (!is_file(ucc / "libucc_ec_sheaf_cpu.so")) continue;
-    return {canonical(library), canonical(ucc), weakly_canonical(open_mpi), weakly_canonical(isal)};
-  }
-  throw std::runtime_error("Sheaf's components are not in " +
-                           (installed / "sheaf").lexically_normal().string());
+  const Path library = weakly_canonical(real_folder("/proc/self/exe") /
+                                        Path(SHEAF_LIBDIR).lexically_relative(SHEAF_BINDIR));
+  const Path own = library / "sheaf";
+  if (!is_directory(own)) throw std::runtime_error("Sheaf's components are not in " + own.string());
+  return {library, own / "ucc", own / "openmpi", own / "isal"};
 }
 
 // A link in the place of a folder would lead our writes into the UCC install.

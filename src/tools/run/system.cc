@@ -1,11 +1,9 @@
 #include "system.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <sys/auxv.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 // NOLINTBEGIN(concurrency-mt-unsafe)
@@ -13,35 +11,29 @@
 namespace sheaf::run {
 namespace {
 
+// The loader of this program, which _r_debug belongs to.
 const char* loader() {
   Dl_info info{};
-  // _r_debug serves when the loader was itself the command, and the kernel knows of none.
-  void* base = reinterpret_cast<void*>(getauxval(AT_BASE));
-  if (base == nullptr) base = dlsym(RTLD_DEFAULT, "_r_debug");
-  return dladdr(base, &info) != 0 ? info.dli_fname : "ld.so";
+  return dladdr(dlsym(RTLD_DEFAULT, "_r_debug"), &info) != 0 ? info.dli_fname : "ld.so";
 }
 
-// What ldd would print.
+std::string shell_quoted(const std::string& text) {
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+// What ldd would print. ldd itself is a script, into whose shell `preload` would be loaded.
 std::string loader_listing(const Path& file, const std::string& preload) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw std::system_error(errno, std::system_category(), "pipe");
-  const pid_t child = fork();
-  if (child < 0) throw std::system_error(errno, std::system_category(), "fork");
-  if (child == 0) {
-    const int output = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);
-    dup2(output, STDERR_FILENO);
-    dup2(output, STDOUT_FILENO);
-    setenv("LD_TRACE_LOADED_OBJECTS", "1", 1);
-    if (!preload.empty()) setenv("LD_PRELOAD", preload.c_str(), 1);
-    execlp(loader(), loader(), "--list", file.c_str(), nullptr);
-    _exit(1);
-  }
-  close(ends[1]);
+  const std::string command = (preload.empty() ? "" : "LD_PRELOAD=" + shell_quoted(preload)) +
+                              " LD_TRACE_LOADED_OBJECTS=1 " + shell_quoted(loader()) + " --list " +
+                              shell_quoted(file) + " 2>&1";
+  // NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c): every word is quoted
+  FILE* output = popen(command.c_str(), "re");
+  if (output == nullptr) throw std::system_error(errno, std::system_category(), "popen");
   std::string listing;
-  char block[4096];
-  for (ssize_t got = 0; (got = read(ends[0], block, sizeof block)) > 0;) listing.append(block, got);
-  close(ends[0]);
-  waitpid(child, nullptr, 0);
+  for (int letter = 0; (letter = std::getc(output)) != EOF;) listing += static_cast<char>(letter);
+  pclose(output);
   return listing;
 }
 

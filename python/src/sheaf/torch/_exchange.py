@@ -8,7 +8,7 @@ from torch import Tensor
 
 import sheaf
 
-from .._quantized import BLOCK_ELEMENTS
+from .._quantized import BLOCK_MULTIPLE
 from ._channel import Channel
 from ._recipe import Operand, Recipe
 
@@ -16,7 +16,7 @@ from ._recipe import Operand, Recipe
 # outweigh the host's time for a round.
 _CPU_ROUND_ELEMENTS = 2 << 20
 _GPU_ROUND_ELEMENTS = 64 << 20
-_LEAST_PART_ELEMENTS = 64 << 10
+_MIN_PART_ELEMENTS = 64 << 10
 _MESSAGE_ALIGNMENT = 64
 
 
@@ -26,7 +26,7 @@ def _round_up(value: int, unit: int) -> int:
 
 def cut(flat: Tensor, ranks: int) -> list[Tensor]:
     """One piece for each rank, each starting on a block. The last ones may be short or empty."""
-    length = _round_up(-(-len(flat) // ranks), BLOCK_ELEMENTS)
+    length = _round_up(-(-len(flat) // ranks), BLOCK_MULTIPLE)
     return [flat[rank * length : (rank + 1) * length] for rank in range(ranks)]
 
 
@@ -98,7 +98,7 @@ class _Round:
 def _spans(pieces: Sequence[Tensor]) -> list[slice]:
     """The part of each piece that each round takes."""
     total = _GPU_ROUND_ELEMENTS if pieces[0].is_cuda else _CPU_ROUND_ELEMENTS
-    step = max(_round_up(total // len(pieces), BLOCK_ELEMENTS), _LEAST_PART_ELEMENTS)
+    step = max(_round_up(total // len(pieces), BLOCK_MULTIPLE), _MIN_PART_ELEMENTS)
     return [slice(start, start + step) for start in range(0, max(map(len, pieces)), step)]
 
 

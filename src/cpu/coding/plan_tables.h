@@ -1,5 +1,5 @@
-// A plan in the form that the CPU's kernels read. It is made with the plan, since laying it out
-// would take a small task a quarter of its time.
+// The tables of a matrix, in the order that the CPU's kernels read them. A plan keeps its own,
+// since laying them out would take a small task a quarter of its time.
 #pragma once
 
 #include "cpu/coding/multipliers.h"
@@ -25,7 +25,7 @@ struct Rows {
 
 Rows choose_rows(const CodingTask& task, size_t pass, bool may_pair);
 
-// Of the paired form, whose rows are in the order of `pass`.
+// The coefficient at row i and column j of the paired form, whose rows are in the order of `pass`.
 inline uint8_t paired_coefficient(const CodingTask& task, const Pass& pass, size_t i, size_t j) {
   const size_t half = pass.n_rows / 2;
   const auto summed = [&](size_t column) {
@@ -52,7 +52,7 @@ void lay_out_tables(const CodingTask& given, const Rows& chosen, size_t first_in
   }
 }
 
-struct PreparedPass {
+struct PassTables {
   const NibbleTables* tables(const NibbleTables&) const { return nibble_tables.data(); }
   const BitMatrix* tables(const BitMatrix&) const { return bit_matrices.data(); }
 
@@ -61,22 +61,20 @@ struct PreparedPass {
   std::vector<BitMatrix> bit_matrices;
 };
 
-struct PreparedPlan final : Plan::Prepared {
-  // Only a task that takes every column of a plan can use what was prepared.
+struct PlanTables final : Plan::Tables {
+  // Only a task that takes every column of a plan can use its tables.
   static bool serves(const CodingTask& task) {
     return task.plan != nullptr && task.matrix.column_stride != 0;
   }
-  static const PreparedPass& pass_for(const CodingTask& task, size_t pass) {
-    const auto& own = static_cast<const PreparedPlan&>(*task.plan->prepared);
+  static const PassTables& pass_for(const CodingTask& task, size_t pass) {
+    const auto& own = static_cast<const PlanTables&>(*task.plan->tables);
     return (task.effect == Effect::kLocate ? own.locating_passes : own.passes)[pass];
   }
 
-  std::vector<PreparedPass> passes;
-  std::vector<PreparedPass> locating_passes;
+  std::vector<PassTables> passes;
+  std::vector<PassTables> locating_passes;
 };
 
-// A Plan::Prepare.
-std::unique_ptr<const Plan::Prepared> lay_out_plan(const Plan& plan, bool may_locate,
-                                                   bool may_pair);
+std::unique_ptr<const Plan::Tables> lay_out_plan(const Plan& plan, bool may_locate, bool may_pair);
 
 }  // namespace sheaf::cpu

@@ -1,7 +1,7 @@
-/* What the examples that work on files share: errors, outputs that appear only when they are whole,
+/* What sheaf_shards and the examples share: errors, outputs that appear only when they are whole,
  * and a buffer that the chosen back end can work on. There is one thread. */
-#ifndef SHEAF_EXAMPLES_PROGRAM_H
-#define SHEAF_EXAMPLES_PROGRAM_H
+#ifndef SHEAF_TOOLS_PROGRAM_H
+#define SHEAF_TOOLS_PROGRAM_H
 
 #include <errno.h>
 #include <sheaf/sheaf.h>
@@ -24,7 +24,7 @@ static inline void must_for(const char* path, int succeeded) {
 int choose(const char* option, const char* text, const char* (*name)(int));
 sheaf_backend_t choose_backend(const char* text);
 
-/* Closes the new outputs that are begun later to anyone who may not use this input. */
+/* New outputs that are begun later get no wider permissions than this input has. */
 void inherit_permissions(const char* input);
 
 typedef enum { kReplace, kRefuse } IfTaken;

@@ -1,11 +1,11 @@
 /* What splitting and joining both work with. */
-#ifndef SHEAF_EXAMPLES_SHARD_CODER_H
-#define SHEAF_EXAMPLES_SHARD_CODER_H
+#ifndef SHEAF_TOOLS_SHARDS_CODER_H
+#define SHEAF_TOOLS_SHARDS_CODER_H
 
 #include <xxhash.h>
 
-#include "program.h"
-#include "shard_format.h"
+#include "format.h"
+#include "tools/program.h"
 
 /* The blocks of a stripe lie end to end in the workspace. */
 typedef struct {

@@ -1,6 +1,6 @@
 #define _GNU_SOURCE
 
-#include "program.h"
+#include "tools/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(concurrency-mt-unsafe) */
@@ -69,25 +70,51 @@ sheaf_backend_t choose_backend(const char* text) {
   return (sheaf_backend_t)choose("--backend", text, backend_name);
 }
 
+/* Who besides its owner may use a file. */
+typedef struct {
+  mode_t mode;
+  gid_t group;
+} Access;
+
+static const char kAcl[] = "system.posix_acl_access";
+
+/* Under an ACL, the mode's bits do not say who is let in. */
+static Access access_of(const char* path, const struct stat* about) {
+  const int has_acl = getxattr(path, kAcl, NULL, 0) > 0;
+  return (Access){about->st_mode & (has_acl ? S_IRWXU : 0777), about->st_gid};
+}
+
+/* For a file that gets another group: the group and others keep only what both had. */
+static mode_t without_group(mode_t mode) {
+  const mode_t both = mode & mode >> 3 & S_IRWXO;
+  return (mode & S_IRWXU) | both << 3 | both;
+}
+
 /* What the inputs so far have in common. */
-static mode_t shared_mode = 0666;
-static gid_t shared_group = (gid_t)-1;
+static Access shared = {0666, (gid_t)-1};
 
 void inherit_permissions(const char* input) {
   struct stat about;
   must_for(input, stat(input, &about) == 0);
   if (!S_ISREG(about.st_mode)) return;
-  if (shared_group != (gid_t)-1 && shared_group != about.st_gid) shared_mode &= ~S_IRWXG;
-  shared_mode &= about.st_mode | S_IRWXU;
-  shared_group = about.st_gid;
+  const Access own = access_of(input, &about);
+  shared.mode &= own.mode | S_IRWXU;
+  if (shared.group != (gid_t)-1 && shared.group != own.group)
+    shared.mode = without_group(shared.mode);
+  shared.group = own.group;
 }
 
-/* What the inputs' group may do is not for another group. */
-static mode_t mode_of_new_file(int descriptor) {
+static Access access_of_new_file(void) {
   const mode_t mask = umask(0);
   umask(mask);
-  const int has_group = fchown(descriptor, (uid_t)-1, shared_group) == 0;
-  return shared_mode & ~mask & (has_group ? 0777 : ~S_IRWXG);
+  return (Access){shared.mode & ~mask, shared.group};
+}
+
+/* A new file may have an ACL from its folder, which the group's bits would bring into force. */
+static int set_access(int descriptor, Access given) {
+  const int has_group = fchown(descriptor, (uid_t)-1, given.group) == 0;
+  fremovexattr(descriptor, kAcl);
+  return fchmod(descriptor, has_group ? given.mode : without_group(given.mode)) == 0;
 }
 
 static void refuse_taken(const char* path) {
@@ -118,8 +145,8 @@ FILE* begin_output(const char* path, IfTaken if_taken) {
   must_for(path, descriptor >= 0);
   n_outputs = n_outputs + 1;
   output->file = fdopen(descriptor, "wb");
-  const mode_t mode = exists ? old.st_mode & 0777 : mode_of_new_file(descriptor);
-  must_for(path, output->file != NULL && fchmod(descriptor, mode) == 0);
+  const Access given = exists ? access_of(output->target, &old) : access_of_new_file();
+  must_for(path, output->file != NULL && set_access(descriptor, given));
   return output->file;
 }
 

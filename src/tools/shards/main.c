@@ -7,22 +7,23 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "shard_coder.h"
-#include "shard_join.h"
+#include "coder.h"
+#include "join.h"
 
 /* There is one thread. NOLINTBEGIN(concurrency-mt-unsafe) */
 
-const char kProgram[] = "shard_files";
+const char kProgram[] = "sheaf_shards";
 
 static const char kUsage[] =
-    "usage: shard_files split [options] FILE\n"
-    "       shard_files join --output FILE [--backend NAME] SHARD...\n"
+    "usage: sheaf_shards split [options] FILE\n"
+    "       sheaf_shards join --output FILE [--backend NAME] SHARD...\n"
     "Splits a file into k + m shards, FILE.000 and on, of which any k restore it.\n"
     "  -k, --data N        data shards (default 4)\n"
     "  -m, --parity N      parity shards (default 2)\n"
     "      --matrix NAME   isal_cauchy (the default), isal_rs, backblaze or jerasure\n"
     "  -o, --output PATH   split: what the shards' names start with; join: the file\n"
-    "  -b, --backend NAME  cpu (the default), cuda or hip\n";
+    "  -b, --backend NAME  cpu (the default), cuda or hip\n"
+    "      --help, --version\n";
 
 typedef struct {
   Split split;
@@ -104,13 +105,11 @@ static unsigned read_count(const char* option, const char* text) {
 }
 
 int main(int argc, char** argv) {
-  static const struct option kOptions[] = {{"data", required_argument, NULL, 'k'},
-                                           {"parity", required_argument, NULL, 'm'},
-                                           {"matrix", required_argument, NULL, 'x'},
-                                           {"output", required_argument, NULL, 'o'},
-                                           {"backend", required_argument, NULL, 'b'},
-                                           {"help", no_argument, NULL, 'h'},
-                                           {NULL, 0, NULL, 0}};
+  static const struct option kOptions[] = {
+      {"data", required_argument, NULL, 'k'},    {"parity", required_argument, NULL, 'm'},
+      {"matrix", required_argument, NULL, 'x'},  {"output", required_argument, NULL, 'o'},
+      {"backend", required_argument, NULL, 'b'}, {"help", no_argument, NULL, 'h'},
+      {"version", no_argument, NULL, 'v'},       {NULL, 0, NULL, 0}};
   Job job = {.split = {.k = 4, .m = 2}};
   for (int option; (option = getopt_long(argc, argv, "k:m:o:b:h", kOptions, NULL)) != -1;) {
     if (option == 'k') job.split.k = read_count("--data", optarg);
@@ -118,6 +117,7 @@ int main(int argc, char** argv) {
     if (option == 'x') job.split.matrix = (unsigned)choose("--matrix", optarg, matrix_name);
     if (option == 'o') job.output = optarg;
     if (option == 'b') job.backend = choose_backend(optarg);
+    if (option == 'v') return printf("%s %s\n", kProgram, sheaf_version_string()) < 0;
     if (option == 'h' || option == '?') {
       fputs(kUsage, option == 'h' ? stdout : stderr);
       return option == 'h' ? 0 : kBadUsage;

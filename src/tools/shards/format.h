@@ -1,7 +1,6 @@
-/* The shard file, version 1. docs/programs.md has the layout. Files that exist depend on all of it.
- */
-#ifndef SHEAF_EXAMPLES_SHARD_FORMAT_H
-#define SHEAF_EXAMPLES_SHARD_FORMAT_H
+/* The shard file, version 1. docs/shards.md has the layout. Stored files depend on all of it. */
+#ifndef SHEAF_TOOLS_SHARDS_FORMAT_H
+#define SHEAF_TOOLS_SHARDS_FORMAT_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "shard_format.h"
+#include "format.h"
 
 #include <sheaf/sheaf.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "shard_coder.h"
+#include "coder.h"
 
 /* The verdict lies after the largest stripe. */
 static size_t verdict_offset(const Split* split) {

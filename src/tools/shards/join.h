@@ -1,6 +1,6 @@
 /* Joins a file from whichever of its shards are sound. */
-#ifndef SHEAF_EXAMPLES_SHARD_JOIN_H
-#define SHEAF_EXAMPLES_SHARD_JOIN_H
+#ifndef SHEAF_TOOLS_SHARDS_JOIN_H
+#define SHEAF_TOOLS_SHARDS_JOIN_H
 
 #include <sheaf/sheaf.h>
 

@@ -1,4 +1,4 @@
-#include "cpu/coding/prepared_plan.h"
+#include "cpu/coding/plan_tables.h"
 
 #include <algorithm>
 
@@ -42,15 +42,15 @@ RowForm choose_form(const CodingTask& task, bool may_pair, Pass* pass) {
   return may_pair && find_pairs(task, pass) ? RowForm::kPaired : RowForm::kAny;
 }
 
-// Adds the memory that they take to `*bytes`.
-std::vector<PreparedPass> prepare_passes(const Plan& plan, Effect effect, bool may_pair,
-                                         size_t* bytes) {
+// Adds the size of the passes' tables to `*bytes`.
+std::vector<PassTables> lay_out_passes(const Plan& plan, Effect effect, bool may_pair,
+                                       size_t* bytes) {
   CodingTask task(nullptr, plan.inputs.size(), plan.outputs.size());
   task.matrix.first = plan.coefficients.data();
   task.effect = effect;
-  std::vector<PreparedPass> passes(count_passes(task));
+  std::vector<PassTables> passes(count_passes(task));
   for (size_t i = 0; i < passes.size(); ++i) {
-    PreparedPass& pass = passes[i];
+    PassTables& pass = passes[i];
     pass.rows = choose_rows(task, i, may_pair);
     const size_t n_tables = task.n_inputs() * pass.rows.pass.n_rows;
     pass.nibble_tables.resize(n_tables);
@@ -70,12 +70,11 @@ Rows choose_rows(const CodingTask& task, size_t pass, bool may_pair) {
   return rows;
 }
 
-std::unique_ptr<const Plan::Prepared> lay_out_plan(const Plan& plan, bool may_locate,
-                                                   bool may_pair) {
-  auto made = std::make_unique<PreparedPlan>();
-  made->passes = prepare_passes(plan, Effect::kStore, may_pair, &made->bytes);
+std::unique_ptr<const Plan::Tables> lay_out_plan(const Plan& plan, bool may_locate, bool may_pair) {
+  auto made = std::make_unique<PlanTables>();
+  made->passes = lay_out_passes(plan, Effect::kStore, may_pair, &made->bytes);
   if (may_locate)
-    made->locating_passes = prepare_passes(plan, Effect::kLocate, may_pair, &made->bytes);
+    made->locating_passes = lay_out_passes(plan, Effect::kLocate, may_pair, &made->bytes);
   return made;
 }
 

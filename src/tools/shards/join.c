@@ -3,11 +3,11 @@
  * it. */
 #define _GNU_SOURCE
 
-#include "shard_join.h"
+#include "join.h"
 
 #include <sys/stat.h>
 
-#include "shard_coder.h"
+#include "coder.h"
 
 typedef struct {
   const char* path;
@@ -37,7 +37,7 @@ static const char* open_shard(const char* path, Shard* shard) {
   return fault;
 }
 
-static void pass_over(const char* path, const char* why) {
+static void skip_file(const char* path, const char* why) {
   fprintf(stderr, "%s: passing over %s: %s\n", kProgram, path, why);
 }
 
@@ -77,26 +77,26 @@ static Split choose_split(Shards all) {
   return (whole != NULL ? whole : fullest)->split;
 }
 
-/* The shards of one split, in `room`. */
-static Shards open_shards(char* const* paths, int n_paths, Shard* room) {
-  Shards all = {room, room};
+/* The shards of one split, in `storage`. */
+static Shards open_shards(char* const* paths, int n_paths, Shard* storage) {
+  Shards all = {storage, storage};
   for (int i = 0; i < n_paths; ++i) {
     const char* fault = open_shard(paths[i], all.end);
     if (all.end->file != NULL) {
       ++all.end;
     } else {
-      pass_over(paths[i], fault);
+      skip_file(paths[i], fault);
     }
   }
-  if (all.end == room) die(kFailed, "none of the files is a usable shard");
+  if (all.end == storage) die(kFailed, "none of the files is a usable shard");
   const Split split = choose_split(all);
-  Shards chosen = {room, room};
+  Shards chosen = {storage, storage};
   for (const Shard* shard = all.begin; shard < all.end; ++shard) {
     if (same_split(&shard->split, &split)) {
       inherit_permissions(shard->path);
       *chosen.end++ = *shard;
     } else {
-      pass_over(shard->path, "it is from another split, or another version of the file");
+      skip_file(shard->path, "it is from another split, or another version of the file");
       fclose(shard->file);
     }
   }
@@ -114,7 +114,7 @@ typedef struct {
 } Stripe;
 
 /* A second copy of a shard is read only to make up for the first. */
-static void claim_block(Stripe* stripe, Shard* shard) {
+static void read_block(Stripe* stripe, Shard* shard) {
   if (stripe->present[shard->index]) return;
   const uint64_t offset =
       kHeaderBytes + stripe->number * (shard->split.block_bytes + kChecksumBytes);
@@ -139,9 +139,9 @@ static void claim_block(Stripe* stripe, Shard* shard) {
 static void read_stripe(const Coder* coder, Shards shards, Shard* suspect, Stripe* stripe) {
   const Split* split = &coder->split;
   for (Shard* shard = shards.begin; shard < shards.end; ++shard) {
-    if (shard != suspect) claim_block(stripe, shard);
+    if (shard != suspect) read_block(stripe, shard);
   }
-  if (suspect != NULL && stripe->n_present < split->k) claim_block(stripe, suspect);
+  if (suspect != NULL && stripe->n_present < split->k) read_block(stripe, suspect);
   if (stripe->n_present < split->k) {
     die(kFailed, "from byte %llu on, %u shards are sound and %u are needed",
         (unsigned long long)stripe->number * split->k * split->block_bytes, stripe->n_present,
@@ -185,8 +185,8 @@ static void refuse_to_replace_a_shard(const char* path) {
 
 void join_file(const char* output, char* const* paths, int n_paths, sheaf_backend_t backend) {
   refuse_to_replace_a_shard(output);
-  Shard room[kMaxFiles];
-  const Shards shards = open_shards(paths, n_paths, room);
+  Shard storage[kMaxFiles];
+  const Shards shards = open_shards(paths, n_paths, storage);
   const Coder coder = open_coder(&shards.begin->split, backend);
   FILE* file = begin_output(output, kReplace);
 

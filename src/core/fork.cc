@@ -1,0 +1,42 @@
+#include "core/fork.h"
+
+#include <pthread.h>
+
+namespace sheaf {
+
+unsigned process_generation = 1;
+ForkMutex executors_mutex;
+ForkMutex trace_file_mutex;
+ForkMutex plan_cache_mutexes[17];
+
+namespace {
+
+void for_each_mutex(void (*action)(ForkMutex&)) {
+  action(executors_mutex);
+  action(trace_file_mutex);
+  for (ForkMutex& mutex : plan_cache_mutexes) action(mutex);
+}
+
+void before_fork() {
+  for_each_mutex([](ForkMutex& mutex) { mutex.lock(); });
+}
+
+void in_parent() {
+  for_each_mutex([](ForkMutex& mutex) { mutex.unlock(); });
+}
+
+void in_child() {
+  ++process_generation;
+  for_each_mutex([](ForkMutex& mutex) {
+    if (mutex.in_child != nullptr) mutex.in_child();
+    mutex.unlock();
+  });
+}
+
+// The priority puts this before a program's own constructors, where it links libsheaf.a.
+[[gnu::constructor(101)]] void watch_for_fork() {
+  pthread_atfork(before_fork, in_parent, in_child);
+}
+
+}  // namespace
+}  // namespace sheaf

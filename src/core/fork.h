@@ -1,0 +1,22 @@
+// The library's one set of handlers for fork.
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+
+namespace sheaf {
+
+// One more in each child of fork. State that records it can tell that it is the parent's.
+extern unsigned process_generation;
+
+// A mutex that fork waits for, so that no child inherits it locked and its data half changed.
+struct alignas(64) ForkMutex : std::mutex {
+  void (*in_child)() = nullptr;  // runs under the mutex, and is set under it
+};
+
+// Fork locks them in this order.
+extern ForkMutex executors_mutex;
+extern ForkMutex trace_file_mutex;
+extern ForkMutex plan_cache_mutexes[17];
+
+}  // namespace sheaf
