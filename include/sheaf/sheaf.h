@@ -1,6 +1,6 @@
 /* Sheaf folds many buffers into one, with the same bits on the CPU, CUDA and HIP.
  *
- * Every call is thread-safe, except that an executor must not be in use while it is destroyed.
+ * Every call is thread-safe, except that a handle must not be destroyed during another call on it.
  * A call that fails writes no output, and sheaf_last_error() says why. */
 #ifndef SHEAF_SHEAF_H
 #define SHEAF_SHEAF_H
@@ -241,7 +241,7 @@ typedef struct {
   sheaf_format_t format;
   uint32_t n; /* 0 is no buffer, and the other fields are then ignored */
   const void* data;
-  const void* scales; /* block formats only */
+  const void* scales; /* ignored in a plain format */
   size_t stride;
   size_t scales_stride;
 } sheaf_input_t;

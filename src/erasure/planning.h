@@ -23,7 +23,8 @@ struct Loss {
 // `rows` is m rows of k.
 SharedPlan plan_encoding(unsigned k, unsigned m, const uint8_t* rows, Plan::MakeTables make_tables);
 
-// The plan reads no shard that it does not need.
+// Solves only for the lost data shards, so it never inverts a whole matrix. The plan reads no shard
+// that it does not need.
 Status plan_rebuilding(const Plan& encoding, const Loss& loss, Plan::MakeTables make_tables,
                        SharedPlan* plan);
 

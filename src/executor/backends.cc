@@ -28,8 +28,8 @@ constexpr const char* kNames[] = {"cpu", "cuda", "hip"};
 struct LibraryDirectory {
   LibraryDirectory() noexcept {
     Dl_info info{};
-    if (dladdr(&kNames, &info) != 0 &&
-        std::strstr(basename(info.dli_fname), "libsheaf.so") != nullptr &&
+    has_loader = dladdr(&kNames, &info) != 0;
+    if (has_loader && std::strstr(basename(info.dli_fname), "libsheaf.so") != nullptr &&
         realpath(info.dli_fname, path) != nullptr) {
       *std::strrchr(path, '/') = '\0';
     } else {
@@ -37,11 +37,12 @@ struct LibraryDirectory {
     }
   }
   char path[PATH_MAX] = "";
+  bool has_loader = false;  // a fully static program has none
 };
 
-const char* library_directory() {
+const LibraryDirectory& library_directory() {
   static const LibraryDirectory directory;
-  return directory.path;
+  return directory;
 }
 
 // The loader may know the library by a relative path, which a later chdir would spoil.
@@ -64,16 +65,22 @@ class Module {
  private:
   Status load(sheaf_backend_t id, const char* variable) {
     const char* name = kNames[id];
+    if (!library_directory().has_loader) {
+      return fail(SHEAF_ERR_NO_DEVICE,
+                  "the %s back end is a module, which a fully static program cannot load", name);
+    }
     if (const char* path = read_setting(variable)) {
       const Status status = open(name, path);
       if (status == SHEAF_OK) return SHEAF_OK;
       return fail(status, "%s; %s must be the path of a module, or unset", message_buffer(),
                   variable);
     }
-    const std::string path = library_directory() + std::string("/sheaf/libsheaf_") + name + ".so";
+    const std::string path =
+        library_directory().path + std::string("/sheaf/libsheaf_") + name + ".so";
     if (access(path.c_str(), F_OK) != 0) {
-      return fail(SHEAF_ERR_NO_DEVICE, "the %s back end is not built: there is no %s", name,
-                  path.c_str());
+      return fail(SHEAF_ERR_NO_DEVICE,
+                  "the %s back end is not built: there is no %s, and %s is not set", name,
+                  path.c_str(), variable);
     }
     if (id == SHEAF_HIP) SHEAF_TRY(check_hip_runtime_to_load(SHEAF_HIP_SONAME));
     return open(name, path.c_str());

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -76,11 +77,9 @@ typedef struct {
   gid_t group;
 } Access;
 
-static const char kAcl[] = "system.posix_acl_access";
-
 /* Under an ACL, the mode's bits do not say who is let in. */
 static Access access_of(const char* path, const struct stat* about) {
-  const int has_acl = getxattr(path, kAcl, NULL, 0) > 0;
+  const int has_acl = getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
   return (Access){about->st_mode & (has_acl ? S_IRWXU : 0777), about->st_gid};
 }
 
@@ -90,30 +89,33 @@ static mode_t without_group(mode_t mode) {
   return (mode & S_IRWXU) | both << 3 | both;
 }
 
+/* Gives the second's group. The first's owner keeps its own permissions. */
+static Access common_access(Access first, Access second) {
+  const mode_t mode = first.mode & (second.mode | S_IRWXU);
+  const int has_other_group = first.group != (gid_t)-1 && first.group != second.group;
+  return (Access){has_other_group ? without_group(mode) : mode, second.group};
+}
+
 /* What the inputs so far have in common. */
-static Access shared = {0666, (gid_t)-1};
+static Access shared = {0777, (gid_t)-1};
 
 void inherit_permissions(const char* input) {
   struct stat about;
   must_for(input, stat(input, &about) == 0);
-  if (!S_ISREG(about.st_mode)) return;
-  const Access own = access_of(input, &about);
-  shared.mode &= own.mode | S_IRWXU;
-  if (shared.group != (gid_t)-1 && shared.group != own.group)
-    shared.mode = without_group(shared.mode);
-  shared.group = own.group;
+  shared = common_access(shared, access_of(input, &about));
 }
 
-static Access access_of_new_file(void) {
+/* `old` is the file that the output replaces, or NULL. */
+static int set_access(int descriptor, const char* path, const struct stat* old) {
   const mode_t mask = umask(0);
   umask(mask);
-  return (Access){shared.mode & ~mask, shared.group};
-}
-
-/* A new file may have an ACL from its folder, which the group's bits would bring into force. */
-static int set_access(int descriptor, Access given) {
+  Access given =
+      common_access(old != NULL ? access_of(path, old) : (Access){0666 & ~mask, (gid_t)-1}, shared);
+  /* A folder's default ACL would let some users in, or shut some out, whatever the mode. */
+  char folder[PATH_MAX];
+  snprintf(folder, sizeof folder, "%s", path);
+  if (getxattr(dirname(folder), "system.posix_acl_default", NULL, 0) > 0) given.mode &= S_IRWXU;
   const int has_group = fchown(descriptor, (uid_t)-1, given.group) == 0;
-  fremovexattr(descriptor, kAcl);
   return fchmod(descriptor, has_group ? given.mode : without_group(given.mode)) == 0;
 }
 
@@ -122,7 +124,8 @@ static void refuse_taken(const char* path) {
 }
 
 FILE* begin_output(const char* path, IfTaken if_taken) {
-  const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+  const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGALRM,
+                         SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
   Output* output = &outputs[n_outputs];
   struct stat old;
   const int exists = lstat(path, &old) == 0;
@@ -140,13 +143,16 @@ FILE* begin_output(const char* path, IfTaken if_taken) {
   for (size_t i = 0; i < sizeof signals / sizeof *signals; ++i) {
     if (signal(signals[i], on_signal) == SIG_IGN) signal(signals[i], SIG_IGN);
   }
-  memcpy(stpcpy(output->partial, output->target), ".XXXXXX", sizeof ".XXXXXX");
+  signal(SIGPIPE, SIG_IGN); /* a warning that no one reads should not end the work */
+  const char* slash = strrchr(output->target, '/');
+  const int max_length = (slash != NULL ? (int)(slash + 1 - output->target) : 0) + NAME_MAX - 7;
+  snprintf(output->partial, sizeof output->partial, "%.*s.XXXXXX", max_length, output->target);
   const int descriptor = mkstemp(output->partial);
   must_for(path, descriptor >= 0);
   n_outputs = n_outputs + 1;
   output->file = fdopen(descriptor, "wb");
-  const Access given = exists ? access_of(output->target, &old) : access_of_new_file();
-  must_for(path, output->file != NULL && set_access(descriptor, given));
+  must_for(path,
+           output->file != NULL && set_access(descriptor, output->target, exists ? &old : NULL));
   return output->file;
 }
 

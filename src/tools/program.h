@@ -24,7 +24,7 @@ static inline void must_for(const char* path, int succeeded) {
 int choose(const char* option, const char* text, const char* (*name)(int));
 sheaf_backend_t choose_backend(const char* text);
 
-/* New outputs that are begun later get no wider permissions than this input has. */
+/* Outputs that are begun later get no wider permissions than this input has. */
 void inherit_permissions(const char* input);
 
 typedef enum { kReplace, kRefuse } IfTaken;

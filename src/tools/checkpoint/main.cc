@@ -16,7 +16,7 @@ constexpr char kHelp[] =
        mpirun -np N sheaf_checkpoint COMMAND [OPTION]... PATH
 Keeps parity beside a job's files, from which those of lost nodes can be rebuilt.
 With --name, it covers whatever the patterns match on each node. Quote them: they take the shell's
-wildcards. Without, PATH is one file or folder for each rank. In all three, %r is the rank, and
+wildcards. Without, PATH is one file or folder for each rank. In any of these, %r is the rank, and
 %04r the same padded to 4 digits.
   protect  writes NAME.rankR.sheaf, or PATH.sheaf, for each rank
   restore  brings each rank its own from wherever the job's nodes hold it, and rebuilds what is

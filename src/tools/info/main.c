@@ -35,7 +35,7 @@ static void print_types(void) {
 int main(int argc, char** argv) {
   if (argc == 2 && strcmp(argv[1], "--version") == 0) {
     printf("Sheaf %s\n", sheaf_version_string());
-    return 0;
+    return fflush(stdout) == 0 ? 0 : 1;
   }
   if (argc == 2 && strcmp(argv[1], "--self-test") == 0) return run_self_test();
   if (argc > 1) {

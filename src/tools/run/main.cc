@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
 #include <stdexcept>
 
 #include "config.h"
@@ -73,7 +74,13 @@ Options parse_options(int argc, char** argv) {
     const std::string value = optarg != nullptr ? optarg : "none";
     if (letter == 'h') return {kHelp};
     if (letter == 'v') return {"sheaf_run " PACKAGE_VERSION "\n"};
-    if (letter == '?') misused(std::string("unknown option '") + argv[optind - 1] + "'");
+    if (letter == '?') {
+      const bool is_long = optopt == 0 || std::strncmp(argv[optind - 1], "--", 2) == 0;
+      misused(
+          "unknown option '" +
+          (is_long ? std::string(argv[optind - 1]) : std::string{'-', static_cast<char>(optopt)}) +
+          "'");
+    }
     if (letter == ':') misused(std::string(argv[optind - 1]) + " needs a value");
     if (value.empty() || value == "--")
       misused(std::string("--") + kOptions[index].name + " needs a value");
@@ -151,7 +158,8 @@ void set_up_routes(const Options& options, const Path& program) {
 
 int run(int argc, char** argv) {
   const Options options = parse_options(argc, argv);
-  if (options.answer != nullptr) return std::fputs(options.answer, stdout) < 0 ? kOwnFailure : 0;
+  if (options.answer != nullptr)
+    return std::fputs(options.answer, stdout) < 0 || std::fflush(stdout) != 0 ? kOwnFailure : 0;
   const Path program = find_program(options.command[0]);
   if (!program.empty()) set_up_routes(options, program);
   execvp(options.command[0], options.command);

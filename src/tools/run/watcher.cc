@@ -30,6 +30,14 @@ bool adopts_orphans() {
   return is_subreaper != 0 || getpid() == 1;
 }
 
+// A standard descriptor that was closed must stay closed for the command.
+int above_standard(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int moved = fcntl(descriptor, F_DUPFD, STDERR_FILENO + 1);
+  close(descriptor);
+  return moved;
+}
+
 void note_error_file(int descriptor, const std::string& file) {
   Ledger* ledger = Ledger::map(descriptor);
   if (ledger == nullptr) fail_to_make(file);
@@ -47,7 +55,7 @@ void note_error_file(int descriptor, const std::string& file) {
   syscall(SYS_close_range, 3, ~0U, 0);
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE})
     std::signal(signal, SIG_IGN);
-  const int descriptor = open(file.c_str(), O_RDWR);
+  const int descriptor = above_standard(open(file.c_str(), O_RDWR));
   Ledger* ledger = Ledger::map(descriptor);
   pollfd ended{STDIN_FILENO, POLLIN, 0};
   while (poll(&ended, 1, -1) < 0 && errno == EINTR) continue;
@@ -72,12 +80,12 @@ void note_error_file(int descriptor, const std::string& file) {
 void start_watcher() {
   if (is_set(Ledger::kVariable) && is_file(variable(Ledger::kVariable))) return;  // one is watching
   if (adopts_orphans()) return;
-  const auto command = static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0));
+  const int command = above_standard(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   if (command < 0) return;  // before Linux 5.3, only the components report
   std::string file = private_folder() / "ledger-XXXXXX";
   // The command inherits this descriptor and its lock, which covers a daemon until it has the
   // mapping.
-  const int made = mkstemp(file.data());
+  const int made = above_standard(mkstemp(file.data()));
   if (made < 0) fail_to_make(file);
   // Its blocks are allocated now, since a write through a mapping to a full disk would be a SIGBUS.
   if ((errno = posix_fallocate(made, 0, sizeof(Ledger))) != 0) fail_to_make(file);

@@ -111,13 +111,16 @@ int main(int argc, char** argv) {
       {"backend", required_argument, NULL, 'b'}, {"help", no_argument, NULL, 'h'},
       {"version", no_argument, NULL, 'v'},       {NULL, 0, NULL, 0}};
   Job job = {.split = {.k = 4, .m = 2}};
+  int has_shape = 0;
   for (int option; (option = getopt_long(argc, argv, "k:m:o:b:h", kOptions, NULL)) != -1;) {
     if (option == 'k') job.split.k = read_count("--data", optarg);
     if (option == 'm') job.split.m = read_count("--parity", optarg);
     if (option == 'x') job.split.matrix = (unsigned)choose("--matrix", optarg, matrix_name);
+    has_shape |= option == 'k' || option == 'm' || option == 'x';
     if (option == 'o') job.output = optarg;
     if (option == 'b') job.backend = choose_backend(optarg);
-    if (option == 'v') return printf("%s %s\n", kProgram, sheaf_version_string()) < 0;
+    if (option == 'v')
+      return printf("%s %s\n", kProgram, sheaf_version_string()) < 0 || fflush(stdout) != 0;
     if (option == 'h' || option == '?') {
       fputs(kUsage, option == 'h' ? stdout : stderr);
       return option == 'h' ? 0 : kBadUsage;
@@ -126,11 +129,16 @@ int main(int argc, char** argv) {
   const char* command = optind < argc ? argv[optind] : "";
   job.paths = argv + optind + 1;
   job.n_paths = argc - optind - 1;
+  if (job.output != NULL && *job.output == '\0') die(kBadUsage, "--output is empty");
   if (strcmp(command, "split") == 0) {
+    if (job.split.k + job.split.m > SHEAF_MAX_SHARDS)
+      die(kBadUsage, "--data and --parity add up to %u; their sum must be at most %d",
+          job.split.k + job.split.m, SHEAF_MAX_SHARDS);
     if (job.n_paths != 1) die(kBadUsage, "split takes one file");
     split_file(&job);
   } else if (strcmp(command, "join") == 0) {
     if (job.output == NULL || job.n_paths < 1) die(kBadUsage, "join takes --output, and shards");
+    if (has_shape) die(kBadUsage, "join reads the shape and the matrix from the shards");
     if (job.n_paths > kMaxFiles) die(kBadUsage, "join takes at most %d shards", kMaxFiles);
     join_file(job.output, job.paths, job.n_paths, job.backend);
   } else {
