@@ -3,6 +3,7 @@
 
 #include <ucc/api/ucc.h>
 
+#include <mutex>
 #include <stdexcept>
 #include <string>
 
@@ -22,9 +23,13 @@ class Member {
     ucc_lib_params_t lib_params{};
     lib_params.mask = UCC_LIB_PARAM_FIELD_THREAD_MODE;
     lib_params.thread_mode = UCC_THREAD_MULTIPLE;
+    // UCC 1.3 fails if two threads load its components at once.
+    static std::mutex loading;
+    std::unique_lock<std::mutex> lock(loading);
     must_ucc(ucc_lib_config_read(nullptr, nullptr, &lib_config));
     must_ucc(ucc_init(&lib_params, lib_config, &lib_));
     ucc_lib_config_release(lib_config);
+    lock.unlock();
 
     ucc_context_config_h context_config = nullptr;
     ucc_context_params_t context_params{};
