@@ -13,7 +13,7 @@ dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/api.md docs/architecture.md docs/building.md docs/checkpoints.md \
   docs/collectives.md docs/custom-operators.md docs/erasure-coding.md docs/executors.md \
-  docs/fused-sum.md docs/gpu.md docs/isal.md docs/mpi.md \
+  docs/fused-sum.md docs/gpu.md docs/groups.md docs/isal.md docs/mpi.md \
   docs/parity-format.md docs/performance.md docs/programs.md \
   docs/python.md docs/pytorch.md docs/reductions.md docs/settings.md docs/shards.md \
   docs/streams.md docs/testing.md docs/tracing.md docs/ucc.md
@@ -41,6 +41,7 @@ include src/checkpoint/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
 include test/fuzz/Makefile.inc
+include test/group/Makefile.inc
 include test/mpi/Makefile.inc
 include test/open_mpi/Makefile.inc
 include test/trace/Makefile.inc

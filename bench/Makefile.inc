@@ -94,3 +94,10 @@ bench_parity_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 bench_parity_LDADD = libsheaf_mpi.la $(MPI_LIBS)
 bench_parity_LDFLAGS = -export-dynamic
 endif
+
+if HAVE_MPI
+noinst_PROGRAMS += bench/group
+bench_group_SOURCES = bench/group.cc
+bench_group_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+bench_group_LDADD = libsheaf.la $(MPI_LIBS)
+endif

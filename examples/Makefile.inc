@@ -1,5 +1,6 @@
 noinst_PROGRAMS += examples/minimal examples/erasure_code examples/fused_sums examples/reduce_files \
-  examples/ring_allreduce
+  examples/group_allreduce examples/ring_allreduce
+examples_group_allreduce_LDADD = libsheaf.la
 examples_minimal_LDADD = libsheaf.la
 examples_erasure_code_LDADD = libsheaf.la
 examples_fused_sums_LDADD = src/libprogram.la libsheaf.la -lm

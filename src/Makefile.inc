@@ -36,6 +36,7 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/api/custom.cc src/api/custom.h \
   src/api/describe.cc src/api/describe.h \
   src/api/executor.cc \
+  src/api/group.cc \
   src/api/memory.cc \
   src/api/multiply.cc \
   src/api/queries.cc \
@@ -87,7 +88,14 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/executor/executor_thread.cc src/executor/executor_thread.h \
   src/executor/failure.h \
   src/executor/process.cc src/executor/process.h \
-  src/executor/thread_queue.cc src/executor/thread_queue.h
+  src/executor/thread_queue.cc src/executor/thread_queue.h \
+  src/group/channel.cc src/group/channel.h \
+  src/group/flags.h \
+  src/group/join.cc \
+  src/group/layout.h \
+  src/group/memory.cc src/group/memory.h \
+  src/group/schedules.h \
+  src/group/signature.cc src/group/signature.h
 src_libmost_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) $(NVTX_CPPFLAGS) $(COVERAGE)
 backends_object = src/executor/libmost_la-backends.lo
 $(backends_object): AM_CPPFLAGS += '-DSHEAF_LIBDIR="$(libdir)"'

@@ -37,6 +37,7 @@ typedef enum {
   SHEAF_ERR_UNRECOVERABLE = -8,
   SHEAF_ERR_CORRUPT = -9,
   SHEAF_ERR_IO = -10,
+  SHEAF_ERR_PEER = -11,
   SHEAF_STATUS_SENTINEL = 0x7fffffff
 } sheaf_status_t;
 
@@ -285,6 +286,56 @@ SHEAF_API sheaf_status_t sheaf_format_describe(sheaf_format_t format,
 /* The size of a buffer of `count` elements. Either output may be NULL. */
 SHEAF_API sheaf_status_t sheaf_format_bytes(sheaf_format_t format, size_t count, size_t* data_bytes,
                                             size_t* scale_bytes);
+
+/* ---- Groups: whole collectives among the processes or threads of one machine ----
+ *
+ * Every rank makes the same calls in the same order, on host memory. A result has the bits of one
+ * sheaf_reduce over all ranks' buffers, in rank order. A call returns once this rank's buffers may
+ * be reused, and a group takes one call at a time. A failure other than SHEAF_ERR_BUSY is for good,
+ * and may leave part of dst written. */
+
+#define SHEAF_MAX_GROUP_RANKS 1024
+
+typedef struct sheaf_group sheaf_group_t;
+
+typedef struct {
+  size_t size; /* sizeof this struct */
+  unsigned rank;
+  unsigned ranks;
+  /* The caller's own allgather, used only while the group is created. Each rank gives `bytes` at
+   * `mine`, and gets all ranks' in rank order at `all`. Anything but 0 is a failure. */
+  int (*exchange)(const void* mine, void* all, size_t bytes, void* context);
+  void (*progress)(void* context); /* unless NULL, called again and again while this rank waits */
+  void* context;
+  int timeout_ms; /* for a call's wait for its peers; 0 is no limit */
+} sheaf_group_params_t;
+
+/* Collective. It succeeds on all ranks or on none, and gives SHEAF_ERR_UNSUPPORTED if they cannot
+ * share memory. */
+SHEAF_API sheaf_status_t sheaf_group_create(const sheaf_group_params_t* params,
+                                            sheaf_group_t** group);
+/* Waits for no one. Peers can still finish the calls that this rank has finished. */
+SHEAF_API sheaf_status_t sheaf_group_destroy(sheaf_group_t* group);
+
+/* In both, dst may be src. Only the root's dst is used in a reduce. */
+SHEAF_API sheaf_status_t sheaf_group_allreduce(sheaf_group_t* group, void* dst, const void* src,
+                                               size_t count, sheaf_dtype_t dtype, sheaf_op_t op,
+                                               double alpha);
+SHEAF_API sheaf_status_t sheaf_group_reduce(sheaf_group_t* group, void* dst, const void* src,
+                                            size_t count, sheaf_dtype_t dtype, sheaf_op_t op,
+                                            double alpha, unsigned root);
+/* src has a piece of counts[r] elements for each rank r, which gets the total of those. dst may be
+ * the start of src, or this rank's piece of it. */
+SHEAF_API sheaf_status_t sheaf_group_reduce_scatter(sheaf_group_t* group, void* dst,
+                                                    const void* src, const size_t* counts,
+                                                    sheaf_dtype_t dtype, sheaf_op_t op,
+                                                    double alpha);
+/* Each rank gives `bytes`. src may be this rank's piece of dst. */
+SHEAF_API sheaf_status_t sheaf_group_allgather(sheaf_group_t* group, void* dst, const void* src,
+                                               size_t bytes);
+SHEAF_API sheaf_status_t sheaf_group_broadcast(sheaf_group_t* group, void* buffer, size_t bytes,
+                                               unsigned root);
+SHEAF_API sheaf_status_t sheaf_group_barrier(sheaf_group_t* group);
 
 /* ---- Operators of your own. Reduce with one as with any other, with the type SHEAF_CUSTOM and an
  * alpha of 1.0. In C++, <sheaf/kernel/custom.h> makes its kernels and registers it. ---- */

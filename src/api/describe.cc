@@ -73,8 +73,8 @@ Status Operation::choose(Executor* executor, unsigned dtype, unsigned op, double
 template <class Sources>
 Status Operation::describe(void* dst, const Sources& sources, size_t n_sources, size_t count,
                            Fold* fold) const {
-  *fold = {static_cast<uint8_t*>(dst), 0, static_cast<uint32_t>(n_sources), pin_.reduction(), {}};
-  if (!custom::is_custom(*fold)) SHEAF_TRY(plan_arithmetic(dtype_, op_, alpha_, fold));
+  SHEAF_TRY(plan(n_sources, fold));
+  fold->dst = static_cast<uint8_t*>(dst);
   if (count == 0) return SHEAF_OK;
 
   if (__builtin_mul_overflow(count, type_.size, &fold->bytes) || fold->bytes > PTRDIFF_MAX) {

@@ -38,6 +38,13 @@ class Operation {
  public:
   Status choose(Executor* executor, unsigned dtype, unsigned op, double alpha);
 
+  const catalog::Type& type() const { return type_; }
+  // Fills in all of a Fold but its destination and its bytes.
+  Status plan(size_t n_sources, Fold* fold) const {
+    *fold = {nullptr, 0, static_cast<uint32_t>(n_sources), pin_.reduction(), {}};
+    return custom::is_custom(*fold) ? SHEAF_OK : plan_arithmetic(dtype_, op_, alpha_, fold);
+  }
+
   // `n_sources` is checked already. Sources is Listed or Strided.
   template <class Sources>
   Status describe(void* dst, const Sources& sources, size_t n_sources, size_t count,

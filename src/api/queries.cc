@@ -105,13 +105,15 @@ const char* sheaf_status_string(sheaf_status_t status) {
     case SHEAF_ERR_TIMEOUT:
       return "timed out";
     case SHEAF_ERR_BUSY:
-      return "queue is full";
+      return "busy";
     case SHEAF_ERR_UNRECOVERABLE:
       return "unrecoverable";
     case SHEAF_ERR_CORRUPT:
       return "corrupt data";
     case SHEAF_ERR_IO:
       return "input or output failed";
+    case SHEAF_ERR_PEER:
+      return "a peer failed";
     default:
       return "unknown status";
   }

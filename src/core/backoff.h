@@ -14,12 +14,14 @@ constexpr Duration kForever = Duration::max();
 
 class Backoff {
  public:
-  explicit Backoff(Duration spin_limit) : spin_limit_(spin_limit) {}
+  // `busy_spins` is at least 1.
+  explicit Backoff(Duration spin_limit, int busy_spins = 64)
+      : spin_limit_(spin_limit), busy_spins_(busy_spins) {}
 
   // Lets a moment pass and gives true, or gives false once it is time to sleep.
   bool spin() {
-    if (spins_ < kBusySpins) {
-      if (++spins_ == kBusySpins) start_ = Clock::now();
+    if (spins_ < busy_spins_) {
+      if (++spins_ == busy_spins_) start_ = Clock::now();
       relax();
       return true;
     }
@@ -40,11 +42,9 @@ class Backoff {
     if (!spin()) std::this_thread::sleep_for(nap());
   }
 
-  void reset() { *this = Backoff(spin_limit_); }
+  void reset() { *this = Backoff(spin_limit_, busy_spins_); }
 
  private:
-  static constexpr int kBusySpins = 64;
-
   static void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -54,6 +54,7 @@ class Backoff {
   }
 
   Duration spin_limit_;
+  int busy_spins_;
   int spins_ = 0;
   Clock::time_point start_;
   Duration waited_{0};

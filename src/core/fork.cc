@@ -6,6 +6,7 @@ namespace sheaf {
 
 unsigned process_generation = 1;
 ForkMutex executors_mutex;
+ForkMutex group_setup_mutex;
 ForkMutex trace_file_mutex;
 ForkMutex plan_cache_mutexes[17];
 
@@ -13,6 +14,7 @@ namespace {
 
 void for_each_mutex(void (*action)(ForkMutex&)) {
   action(executors_mutex);
+  action(group_setup_mutex);
   action(trace_file_mutex);
   for (ForkMutex& mutex : plan_cache_mutexes) action(mutex);
 }

@@ -16,6 +16,7 @@ struct alignas(64) ForkMutex : std::mutex {
 
 // Fork locks them in this order.
 extern ForkMutex executors_mutex;
+extern ForkMutex group_setup_mutex;
 extern ForkMutex trace_file_mutex;
 extern ForkMutex plan_cache_mutexes[17];
 

@@ -4,8 +4,10 @@ src_libwatchdog_la_SOURCES = src/tools/info/watchdog.cc src/tools/info/watchdog.
 
 bin_PROGRAMS += sheaf_info
 sheaf_info_SOURCES = \
+  src/tools/info/board.h \
   src/tools/info/cases.cc src/tools/info/cases.h \
   src/tools/info/device.cc src/tools/info/device.h \
+  src/tools/info/group_test.cc src/tools/info/group_test.h \
   src/tools/info/main.c \
   src/tools/info/self_test.cc src/tools/info/self_test.h \
   src/tools/info/sum_cases.cc

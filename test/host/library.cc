@@ -67,7 +67,7 @@ TEST(Library, UnknownValuesHaveNoName) {
 
 TEST(Library, EachStatusHasItsOwnString) {
   std::set<std::string> strings = {sheaf_status_string(SHEAF_STATUS_SENTINEL)};
-  for (int status = SHEAF_ERR_IO; status <= SHEAF_IN_PROGRESS; ++status) {
+  for (int status = SHEAF_ERR_PEER; status <= SHEAF_IN_PROGRESS; ++status) {
     EXPECT_TRUE(strings.insert(sheaf_status_string(static_cast<sheaf_status_t>(status))).second);
   }
 }

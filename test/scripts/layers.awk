@@ -4,7 +4,7 @@ BEGIN {
   # A folder of the library may include itself and those before it.
   n = split("include/sheaf include/sheaf/kernel src/core src/trace src/erasure " \
             "src/cpu/simd src/cpu/reduce src/cpu/sum src/cpu/coding src/cpu/runtime " \
-            "src/gpu/runtime src/gpu/kernels src/gpu/engine src/executor src/api", layers)
+            "src/gpu/runtime src/gpu/kernels src/gpu/engine src/executor src/group src/api", layers)
   for (i = 1; i <= n; ++i) rank[layers[i]] = i
   # So may one of the checkpoints, which use nothing else of the library's.
   n = split("src/checkpoint/parity src/checkpoint/files src/checkpoint/moves " \
@@ -14,6 +14,7 @@ BEGIN {
   shared["src/checkpoint/parity"] = " src/core/struct_size.h "
   shared["src/plugins/isal"] = shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
   shared["src/plugins/isal"] = shared["src/plugins/isal"] "src/core/overlap.h "
+  shared["src/tools/run"] = shared["src/tools/run"] "src/core/descriptors.h "
   shared["src/tools/shards"] = shared["examples"] = shared["examples/ucx_allreduce"] = " src/tools/program.h "
   shared["examples/custom_operator"] = " include/sheaf/kernel/custom.h "
 }

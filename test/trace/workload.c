@@ -31,6 +31,12 @@ static void post_one_of_each(sheaf_executor_t* ex) {
   must(sheaf_code_create(2, 1, SHEAF_MATRIX_ISAL_CAUCHY, &code));
   must(sheaf_encode(ex, code, shards, 77));
   must(sheaf_code_destroy(code));
+
+  const sheaf_group_params_t alone = {.size = sizeof alone, .ranks = 1};
+  sheaf_group_t* group = NULL;
+  must(sheaf_group_create(&alone, &group));
+  must(sheaf_group_allreduce(group, words[1], words[0], 9, SHEAF_INT16, SHEAF_MIN, 1));
+  must(sheaf_group_destroy(group));
 }
 
 static void use_an_operator(const char* name) {

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "device.h"
+#include "group_test.h"
 #include "watchdog.h"
 
 namespace sheaf::tools {
@@ -52,6 +53,7 @@ class SelfTest {
     if (in_child("cpu, scalar", [&] { run_reference(); })) {
       for (const char* isa : {"avx512", "avx2", "sse4", "neon", "scalar"})
         test_instruction_set(isa);
+      in_child("a group of processes", [&] { run_group(); });
       in_child("cpu", [&] { measure(SHEAF_CPU, 0); });
       for (const sheaf_backend_t backend : {SHEAF_CUDA, SHEAF_HIP}) test_gpus(backend);
     }
@@ -148,6 +150,13 @@ class SelfTest {
     };
     if (shared_->has_simd) test_variant(target + " with streaming stores", "always", "auto");
     if (shared_->has_gfni) test_variant(target + " without GFNI", "auto", "never");
+  }
+
+  void run_group() {
+    watchdog_.begin("its collectives", kStepLimit);
+    const size_t calls = test_group();
+    shared_->passed += calls;
+    std::printf("%-44s %zu right, 0 wrong\n", "a group of processes", calls);
   }
 
   void measure(sheaf_backend_t backend, int ordinal) {

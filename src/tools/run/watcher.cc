@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "core/descriptors.h"
 #include "own_files.h"
 #include "plugins/report.h"
 
@@ -28,14 +29,6 @@ bool adopts_orphans() {
   int is_subreaper = 0;
   prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
   return is_subreaper != 0 || getpid() == 1;
-}
-
-// A standard descriptor that was closed must stay closed for the command.
-int above_standard(int descriptor) {
-  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
-  const int moved = fcntl(descriptor, F_DUPFD, STDERR_FILENO + 1);
-  close(descriptor);
-  return moved;
 }
 
 void note_error_file(int descriptor, const std::string& file) {
