@@ -33,6 +33,7 @@ include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
 include src/plugins/Makefile.inc
+include src/plugins/collectives/Makefile.inc
 include src/plugins/isal/Makefile.inc
 include src/plugins/ucc/Makefile.inc
 include src/tools/Makefile.inc
@@ -40,6 +41,7 @@ include src/tools/run/Makefile.inc
 include src/checkpoint/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
+include test/collectives/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/group/Makefile.inc
 include test/mpi/Makefile.inc

@@ -93,6 +93,7 @@ SHEAF_OPTIONAL_LIBRARY([ucx], [UCX], [ucp/api/ucp.h], [ucp_get_version_string() 
 SHEAF_CHECK_NCCL
 SHEAF_CHECK_UCC
 SHEAF_CHECK_MPI
+SHEAF_CHECK_ROUTES
 parity_summary=yes
 AS_IF([test -n "$mpi_lacks"], [parity_summary="no: it needs MPI"],
   [test -z "$XXHASH_LIBS"], [parity_summary=$xxhash_summary
@@ -119,6 +120,7 @@ Sheaf $PACKAGE_VERSION will build:
   UCC components    yes
   Tests on real UCC $ucc_summary
   MPI               $mpi_summary
+  Its collectives   $routes_summary
   libsheaf_mpi      $parity_summary
   ucx_allreduce     $ucx_summary
   ISA-L as a peer   $isal_summary

@@ -95,9 +95,13 @@ bench_parity_LDADD = libsheaf_mpi.la $(MPI_LIBS)
 bench_parity_LDFLAGS = -export-dynamic
 endif
 
-if HAVE_MPI
 noinst_PROGRAMS += bench/group
 bench_group_SOURCES = bench/group.cc
-bench_group_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-bench_group_LDADD = libsheaf.la $(MPI_LIBS)
+bench_group_LDADD = src/libwatchdog.la libsheaf.la
+
+if HAVE_MPI
+noinst_PROGRAMS += bench/mpi_collectives
+bench_mpi_collectives_SOURCES = bench/mpi_collectives.cc
+bench_mpi_collectives_CPPFLAGS = $(MPI_CPPFLAGS)
+bench_mpi_collectives_LDADD = $(MPI_LIBS)
 endif

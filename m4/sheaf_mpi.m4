@@ -1,3 +1,7 @@
+# SHEAF_MPI_INCLUDES(FLAGS): prints the preprocessor's part of a compiler wrapper's flags.
+AC_DEFUN([SHEAF_MPI_INCLUDES], [echo -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX \
+  $(printf '%s\n' $1 | sed -n '\|^-I/usr/include$|d; s/^-I/-isystem /p')])
+
 # Finds an MPI by asking its compiler wrapper. Sets mpi_summary, MPI_CPPFLAGS, MPI_LIBS, MPIRUN and
 # the conditional HAVE_MPI.
 AC_DEFUN([SHEAF_CHECK_MPI], [
@@ -15,11 +19,9 @@ AC_DEFUN([SHEAF_CHECK_MPI], [
   ])
   AS_IF([test -z "$mpi_lacks"], [
     AC_PATH_PROGS([MPIRUN], [mpirun mpiexec], [], [$(dirname "$MPICC"):$sheaf_path])
-    MPI_CPPFLAGS="-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX"
+    MPI_CPPFLAGS=$(SHEAF_MPI_INCLUDES([$($MPICC -show)]))
     for sheaf_flag in $($MPICC -show); do
       AS_CASE([$sheaf_flag],
-        [-I/usr/include], [],
-        [-I*], [MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem ${sheaf_flag@%:@-I}"],
         [-L/usr/lib*|-l*], [MPI_LIBS="$MPI_LIBS $sheaf_flag"],
         [-L*], [MPI_LIBS="$MPI_LIBS $sheaf_flag -Wl,-rpath,${sheaf_flag@%:@-L}"],
         [-Wl,--allow-shlib-undefined], [MPI_LIBS="$MPI_LIBS $sheaf_flag"])

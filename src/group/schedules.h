@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/range.h"
+#include "core/task.h"
 #include "cpu/simd/traffic.h"
 
 namespace sheaf::group {
@@ -26,7 +27,7 @@ constexpr unsigned kEveryRank = ~0U;
 
 // Calls `action(offset, bytes)` for each part of up to `step` bytes, and once if there are none.
 template <class Action>
-Status for_each_part(size_t bytes, size_t step, Action action) {
+SHEAF_ALWAYS_INLINE Status for_each_part(size_t bytes, size_t step, Action action) {
   size_t offset = 0;
   do {
     const size_t part = std::min(step, bytes - offset);

@@ -88,7 +88,7 @@ TEST(GroupFailure, ARefusalIsToldToTheOthers) {
                                    SHEAF_FLOAT32, SHEAF_SUM, 1);
     };
   };
-  const auto scatter = [](std::vector<size_t> counts) -> Mistake {
+  const auto scatter = [](const std::vector<size_t>& counts) -> Mistake {
     return [=](sheaf_group_t* group, char* at) {
       return sheaf_group_reduce_scatter(group, at + 1, at, counts.empty() ? nullptr : counts.data(),
                                         SHEAF_UINT8, SHEAF_SUM, 1);

@@ -125,6 +125,23 @@ TEST(GroupProcess, ASmallDevShmDoesNotMatter) {
   });
 }
 
+TEST(GroupProcess, KilledJobsLeaveNothing) {
+  if (!may_mount()) GTEST_SKIP() << "it needs a mount namespace";
+  in_processes(1, [](Rank&) {
+    cover("/dev/shm");
+    for (int job = 0; job < 20; ++job) {
+      const std::vector<int> statuses = statuses_of(2, [](Rank& rank) {
+        rank.join();
+        std::signal(SIGALRM, [](int) { raise(SIGKILL); });
+        ualarm(2000, 0);
+        for (std::vector<float> values(100000);;) sum_in_place(rank.group, values);
+      });
+      EXPECT_EQ(statuses, std::vector<int>(2, SIGKILL));
+    }
+    EXPECT_TRUE(std::filesystem::is_empty("/dev/shm"));
+  });
+}
+
 TEST(GroupProcess, ItsMemoryHasNoNameAndIsBounded) {
   in_processes(2, [](Rank& rank) {
     rank.join();

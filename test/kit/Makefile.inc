@@ -3,7 +3,7 @@ EXTRA_DIST += test/kit/pack test/kit/python_tests test/kit/run test/kit/kit.test
 CLEANFILES += sheaf-kit.tar.gz
 
 kit_programs = sheaf_info sheaf_run test/suite_test test/host_test test/component_test \
-  $(filter test/real_ucc_test,$(check_PROGRAMS)) bench/sheaf_bench
+  $(filter test/real_ucc_test,$(check_PROGRAMS)) bench/group bench/sheaf_bench
 kit_libraries = libsheaf.la $(pkglib_LTLIBRARIES) $(component_LTLIBRARIES) mca_op_sheaf.la libsheaf_isal.la \
   $(filter test/driver_% test/variants_%,$(noinst_LTLIBRARIES)) test/libsimulator.la
 kit_scripts = $(srcdir)/test/kit/run $(srcdir)/test/kit/python_tests $(srcdir)/test/scripts/run_gtest

@@ -26,6 +26,7 @@ check_collectives() {
     job $ranks "$run" --report -- ./collectives >served 2>report
     check "and does just the same under sheaf_run" diff plain.$ranks served
     check "where Sheaf ran on each rank" has report "$ran" $ranks
+    check "and served whole collectives" has report "${ran/Open MPI op/MPI collectives}" $ranks
   done
 }
 
@@ -43,7 +44,9 @@ check_operators() {
   check "a Fortran program builds" "$(wrapper mpifort)" -w -fallow-argument-mismatch -ffree-line-length-none \
     "$sources/operators.F90" -o fortran
   job 3 "$run" --report -- ./fortran >output 2>&1
-  check "its pairs are right" has output '^58 pairs are right, and 0 wrong' 3
+  check "its pairs are right in a group" has output '^58 pairs are right, and 0 wrong|collectives: Sheaf ran 58 tasks' 6
+  job 3 "$run" --report --no-groups -- ./fortran >output 2>&1
+  check "and in steps" has output '^58 pairs are right, and 0 wrong' 3
   check "and were Sheaf's" has output "$ran" 3
 }
 

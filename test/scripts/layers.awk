@@ -12,7 +12,7 @@ BEGIN {
   for (i = 1; i <= n; ++i) checkpoint_rank[layers[i]] = i
   # Any other folder has itself, the C API, and these.
   shared["src/checkpoint/parity"] = " src/core/struct_size.h "
-  shared["src/plugins/isal"] = shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
+  shared["src/plugins/collectives"] = shared["src/plugins/isal"] = shared["src/plugins/ucc"] = shared["src/plugins/open_mpi"] = shared["src/tools/run"] = " src/plugins/report.h "
   shared["src/plugins/isal"] = shared["src/plugins/isal"] "src/core/overlap.h "
   shared["src/tools/run"] = shared["src/tools/run"] "src/core/descriptors.h "
   shared["src/tools/shards"] = shared["examples"] = shared["examples/ucx_allreduce"] = " src/tools/program.h "

@@ -31,7 +31,9 @@ static void post_one_of_each(sheaf_executor_t* ex) {
   must(sheaf_code_create(2, 1, SHEAF_MATRIX_ISAL_CAUCHY, &code));
   must(sheaf_encode(ex, code, shards, 77));
   must(sheaf_code_destroy(code));
+}
 
+static void use_a_group(void) {
   const sheaf_group_params_t alone = {.size = sizeof alone, .ranks = 1};
   sheaf_group_t* group = NULL;
   must(sheaf_group_create(&alone, &group));
@@ -89,6 +91,7 @@ int main(int argc, char** argv) {
   if (strcmp(ending, "kill") == 0) raise(SIGKILL);
   if (strcmp(ending, "fork") == 0 && fork() != 0) wait(NULL);
   if (strcmp(ending, "cancel") == 0) cancel_a_thread();
+  if (strcmp(ending, "group") == 0) use_a_group();
   if (strcmp(ending, "linger") == 0) getchar();
   use_an_operator(argv[4]);
   getrusage(RUSAGE_SELF, &usage);

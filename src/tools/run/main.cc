@@ -1,4 +1,4 @@
-// sheaf_run: becomes a command, with Sheaf's components in the Open MPI and the UCC that it loads,
+// sheaf_run: becomes a command, with Sheaf under the MPI and the UCC that it loads,
 // or with Sheaf in the place of its ISA-L.
 #include <getopt.h>
 #include <strings.h>
@@ -24,14 +24,15 @@ namespace {
 enum { kOwnFailure = 125, kCannotRun = 126, kNotFound = 127 };
 
 constexpr char kHelp[] =
-    "usage: sheaf_run [--report] [--use-ucc] [--ucc PREFIX] [--gpu cuda|rocm] -- COMMAND...\n"
-    "       sheaf_run --isal [--report] -- COMMAND...\n"
-    "Runs a command with Sheaf doing the arithmetic of its reductions, under Open MPI or UCC.\n"
-    "Start it once for each rank:\n"
+    "usage: sheaf_run [OPTION...] -- COMMAND...\n"
+    "Runs a command with Sheaf doing its reductions, under Open MPI, MPICH or UCC.\n"
+    "Start it for every rank, with the same options:\n"
     "  mpirun -np 4 sheaf_run -- ./app\n"
     "  --report      as each process ends, print what Sheaf ran and its share of the calls\n"
     "  --isal        serve the command's erasure coding through ISA-L, and not its MPI\n"
-    "By default no algorithm changes. Each of these makes MPI give its reductions to UCC:\n"
+    "  --no-groups   keep the MPI's own algorithms, also within a machine\n"
+    "  --if-possible run the command as it is if Sheaf cannot serve it\n"
+    "Each of these makes MPI give its reductions to UCC:\n"
     "  --use-ucc     the UCC that the command would load\n"
     "  --ucc PREFIX  that UCC\n"
     "  --gpu VENDOR  with Sheaf on those GPUs too, where it has not been tested on hardware\n"
@@ -44,6 +45,8 @@ struct Options {
   bool wants_ucc = false;
   bool wants_isal = false;
   bool wants_report = false;
+  bool refuses_groups = false;
+  bool may_go_unserved = false;
   char** command = nullptr;
 };
 
@@ -63,10 +66,11 @@ void request_gpu(const std::string& vendor) {
 
 Options parse_options(int argc, char** argv) {
   static constexpr option kOptions[] = {
-      {"report", no_argument, nullptr, 'r'},    {"isal", no_argument, nullptr, 'i'},
-      {"use-ucc", no_argument, nullptr, 'U'},   {"ucc", required_argument, nullptr, 'u'},
-      {"gpu", required_argument, nullptr, 'g'}, {"help", no_argument, nullptr, 'h'},
-      {"version", no_argument, nullptr, 'v'},   {}};
+      {"report", no_argument, nullptr, 'r'},      {"isal", no_argument, nullptr, 'i'},
+      {"use-ucc", no_argument, nullptr, 'U'},     {"ucc", required_argument, nullptr, 'u'},
+      {"gpu", required_argument, nullptr, 'g'},   {"help", no_argument, nullptr, 'h'},
+      {"version", no_argument, nullptr, 'v'},     {"no-groups", no_argument, nullptr, 'n'},
+      {"if-possible", no_argument, nullptr, 'p'}, {}};
   Options options;
   for (int letter = 0, index = 0;
        // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
@@ -88,6 +92,8 @@ Options parse_options(int argc, char** argv) {
     if (letter == 'g') request_gpu(value);
     (letter == 'r'   ? options.wants_report
      : letter == 'i' ? options.wants_isal
+     : letter == 'n' ? options.refuses_groups
+     : letter == 'p' ? options.may_go_unserved
                      : options.wants_ucc) = true;
   }
   if (optind >= argc) misused("there is no command to run");
@@ -109,17 +115,17 @@ std::string why_no_ucc(const Path& program, const Mpi& mpi) {
          ", and the loader knows of none; give --ucc PREFIX";
 }
 
-void serve_ucc(const Options& options, const Path& program, const Libraries& linked,
-               const Mpi& mpi) {
+void serve_ucc(const Options& options, const Path& program, const Libraries& linked, const Mpi& mpi,
+               bool is_served_otherwise) {
   const Path ucc =
       options.prefix.empty() ? find_ucc_for(program, linked, mpi) : find_ucc_under(options.prefix);
   if (ucc.empty() && options.wants_ucc)
     throw std::runtime_error("no UCC was found: " + why_no_ucc(program, mpi));
-  if (ucc.empty() && mpi.is_open_mpi()) return;
+  if (ucc.empty() && is_served_otherwise) return;
   if (ucc.empty()) {
     throw std::runtime_error(
-        "there is nothing for Sheaf to serve, since it needs Open MPI or UCC, and no UCC was "
-        "found: " +
+        "there is nothing for Sheaf to serve, since it needs Open MPI, UCC, or an MPICH whose "
+        "headers it was built with, and no UCC was found: " +
         why_no_ucc(program, mpi));
   }
   const Path overlay = make_overlay(ucc);
@@ -133,17 +139,31 @@ void serve_ucc(const Options& options, const Path& program, const Libraries& lin
     turn_on_ucc_in_mpich();
 }
 
+// Gives whether it does. Reductions that go to UCC stay there.
+bool serve_collectives(const Options& options, const Libraries& linked, const Mpi& mpi) {
+  if (options.refuses_groups || options.wants_ucc) return false;
+  const Path interposer = own_folders().collectives /
+                          (mpi.is_open_mpi() ? "libsheaf_open_mpi.so" : "libsheaf_mpich.so");
+  const bool suits = mpi.is_open_mpi() ? !is_ucc_on_in_open_mpi(mpi.library)
+                                       : mpi.is_mpich() && !is_ucc_on_in_mpich();
+  if (!suits || !is_file(interposer)) return false;
+  preload_interposer(interposer, linked);
+  return true;
+}
+
 void serve_mpi(const Options& options, const Path& program, const Libraries& linked) {
   const Mpi mpi = find_mpi_for(program, linked);
   // A script may load an Open MPI that was not found, and no other library reads the option.
   if (mpi.is_open_mpi() || !mpi.is_linked)
     add_component_folder(mpi.library, own_folders().open_mpi);
   if (mpi.is_open_mpi()) check_loads(own_folders().open_mpi / "mca_op_sheaf.so");
+  const bool is_served = serve_collectives(options, linked, mpi) || mpi.is_open_mpi() ||
+                         (options.refuses_groups && mpi.is_mpich());
   try {
-    serve_ucc(options, program, linked, mpi);
+    serve_ucc(options, program, linked, mpi, is_served);
   } catch (const std::exception& error) {
-    if (options.wants_ucc || !mpi.is_open_mpi()) throw;
-    std::fprintf(stderr, "sheaf_run: only Open MPI is served, and not UCC: %s\n", error.what());
+    if (options.wants_ucc || !is_served) throw;
+    std::fprintf(stderr, "sheaf_run: only the MPI is served, and not UCC: %s\n", error.what());
   }
 }
 
@@ -161,8 +181,19 @@ int run(int argc, char** argv) {
   if (options.answer != nullptr)
     return std::fputs(options.answer, stdout) < 0 || std::fflush(stdout) != 0 ? kOwnFailure : 0;
   const Path program = find_program(options.command[0]);
-  if (!program.empty()) set_up_routes(options, program);
-  execvp(options.command[0], options.command);
+  // Whatever a failed attempt has set must not reach the command.
+  std::vector<char*> untouched;
+  for (char** entry = environ; *entry != nullptr; ++entry) untouched.push_back(*entry);
+  untouched.push_back(nullptr);
+  bool is_served = true;
+  try {
+    if (!program.empty()) set_up_routes(options, program);
+  } catch (const std::exception& error) {
+    if (!options.may_go_unserved) throw;
+    if (options.wants_report) std::fprintf(stderr, "sheaf_run: %s\n", error.what());
+    is_served = false;
+  }
+  execvpe(options.command[0], options.command, is_served ? environ : untouched.data());
   const int error = errno;
   std::fprintf(stderr, "sheaf_run: cannot run '%s': %s\n", options.command[0],
                std::system_category().message(error).c_str());

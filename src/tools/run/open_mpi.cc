@@ -1,7 +1,5 @@
 #include "open_mpi.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 #include <optional>
@@ -56,14 +54,6 @@ std::optional<std::string> value_in(const std::string& file, const std::string& 
   return value;
 }
 
-// A search path cannot hold a colon, so such a folder is reached through a link.
-Path without_colons(const Path& folder) {
-  if (folder.native().find(':') == std::string::npos) return folder;
-  Path link = private_folder() / ("openmpi-" + std::to_string(hash_value(folder)));
-  if (symlink(folder.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_to_make(link);
-  return link;
-}
-
 void set_unless_chosen(const std::string& option, const char* value) {
   for (const std::string& file : users_files()) {
     if (value_in(file, option)) return;
@@ -76,7 +66,7 @@ void set_unless_chosen(const std::string& option, const char* value) {
 // The option replaces the list that was there, so ours repeats that, under the name that set it.
 // Our folder goes first, since the search ends at any that does not exist.
 void add_component_folder(const Path& libmpi, const Path& components) {
-  const Path folder = without_colons(components);
+  const Path folder = avoiding(":", components);  // a search path cannot hold one
   const auto extend = [&](const std::string& option, const std::string& list) {
     const std::vector<std::string> folders = split(list, ":");
     const bool has_ours = std::find(folders.begin(), folders.end(), folder) != folders.end();
@@ -94,6 +84,16 @@ void add_component_folder(const Path& libmpi, const Path& components) {
     }
   }
   extend(names[0], "SYSTEM_DEFAULT:USER_DEFAULT");
+}
+
+bool is_ucc_on_in_open_mpi(const Path& libmpi) {
+  std::optional<std::string> value;
+  if (is_set("OMPI_MCA_coll_ucc_enable")) value = variable("OMPI_MCA_coll_ucc_enable");
+  for (const std::string& file : users_files()) {
+    if (!value) value = value_in(file, "coll_ucc_enable");
+  }
+  if (!value) value = value_in(system_file(libmpi), "coll_ucc_enable");
+  return value && means_yes(*value);
 }
 
 void turn_on_ucc_in_open_mpi() {

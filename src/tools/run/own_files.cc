@@ -12,7 +12,7 @@ OwnFolders own_folders() {
                                         Path(SHEAF_LIBDIR).lexically_relative(SHEAF_BINDIR));
   const Path own = library / "sheaf";
   if (!is_directory(own)) throw std::runtime_error("Sheaf's components are not in " + own.string());
-  return {library, own / "ucc", own / "openmpi", own / "isal"};
+  return {library, own / "ucc", own / "openmpi", own / "isal", own / "collectives"};
 }
 
 // A link in the place of a folder would lead our writes into the UCC install.
@@ -38,6 +38,14 @@ Path private_folder() {
   Path folder = base / ("sheaf-" + std::to_string(geteuid()));
   make_private_folder(folder);
   return folder;
+}
+
+Path avoiding(const char* characters, const Path& path) {
+  if (path.native().find_first_of(characters) == std::string::npos) return path;
+  Path link =
+      private_folder() / (path.filename().native() + "-" + std::to_string(hash_value(path)));
+  if (symlink(path.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_to_make(link);
+  return link;
 }
 
 }  // namespace sheaf::run

@@ -10,6 +10,7 @@ struct OwnFolders {
   Path ucc;  // the components for UCC, and libsheaf_restore
   Path open_mpi;
   Path isal;
+  Path collectives;
 };
 OwnFolders own_folders();
 
@@ -17,5 +18,8 @@ OwnFolders own_folders();
 void make_private_folder(const Path& folder);
 // This user's, among the temporary files.
 Path private_folder();
+
+// The file or folder itself, or a link to it if its path has one of those characters.
+Path avoiding(const char* characters, const Path& path);
 
 }  // namespace sheaf::run

@@ -22,6 +22,13 @@ std::string other_preloads(const Libraries& linked, bool (*is_replaced)(const st
   return list;
 }
 
+// For libsheaf_restore.
+void save_environment() {
+  for (const std::string name : {SHEAF_SAVED_VARIABLES}) {
+    set_default(SHEAF_SAVED_PREFIX + name, is_set(name) ? "=" + variable(name) : "");
+  }
+}
+
 constexpr char kIsalDropIn[] = "libsheaf_isal.so";
 
 }  // namespace
@@ -37,10 +44,18 @@ void preload_isal(const Libraries& linked) {
   set_variable("LD_PRELOAD", other_preloads(linked, is_earlier_copy) + drop_in.native());
 }
 
+void preload_interposer(const Path& interposer, const Libraries& linked) {
+  save_environment();
+  const std::string list = other_preloads(linked, [](const std::string& name) {
+    return name == "libsheaf_open_mpi.so" || name == "libsheaf_mpich.so" || name == kRestoreLibrary;
+  });
+  const Path folder = avoiding(" :$", own_folders().library / "sheaf");
+  set_variable("LD_PRELOAD", list + (folder / "collectives" / interposer.filename()).native() +
+                                 ":" + (folder / "ucc" / kRestoreLibrary).native());
+}
+
 void preload_ucc(const Path& overlay, const Libraries& linked) {
-  for (const std::string name : {SHEAF_SAVED_VARIABLES}) {
-    set_default(SHEAF_SAVED_PREFIX + name, is_set(name) ? "=" + variable(name) : "");
-  }
+  save_environment();
   if (linked.count(kUccLibrary) != 0) set_variable(SHEAF_IS_PROGRAM, "yes");
   // UCX catches signals once it is loaded, which must not change a program that would not load it.
   if (linked.count("libucs.so.0") == 0) {

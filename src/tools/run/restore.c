@@ -1,5 +1,5 @@
-/* Preloaded beside UCC. Once the program itself has started, it puts the environment back, so that
- * the program's children do not load UCC and UCX. A wrapper script passes the preload on. */
+/* Preloaded beside UCC or an interposer. Once the program itself has started, it puts the
+ * environment back, so that its children do not load those. A wrapper script passes them on. */
 #define _GNU_SOURCE
 #include "restore.h"
 

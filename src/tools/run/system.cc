@@ -1,6 +1,7 @@
 #include "system.h"
 
 #include <dlfcn.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -52,6 +53,10 @@ void set_variable(const std::string& name, const std::string& value) {
 
 void set_default(const std::string& name, const std::string& value) {
   if (!is_set(name)) set_variable(name, value);
+}
+
+bool means_yes(const std::string& value) {
+  return value.find_first_of("123456789tTyYeE") == 0 || strcasecmp(value.c_str(), "on") == 0;
 }
 
 std::vector<std::string> split(const std::string& list, const char* separators) {

@@ -17,6 +17,9 @@ std::string variable(const std::string& name);
 void set_variable(const std::string& name, const std::string& value);
 void set_default(const std::string& name, const std::string& value);
 
+// For an MPI's switch, which may be a number or a word such as "true".
+bool means_yes(const std::string& value);
+
 // Leaves out empty parts.
 std::vector<std::string> split(const std::string& list, const char* separators);
 
