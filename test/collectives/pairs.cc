@@ -185,7 +185,8 @@ int main(int argc, char** argv) {
   MPI_Comm_size(comm, &ranks);
   for (long left = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 0; left > 0; --left) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Allreduce(MPI_IN_PLACE, &wrong, 1, MPI_INT, MPI_SUM, comm);
+    std::vector<int> enough_for_a_group(1 << 17);
+    MPI_Allreduce(MPI_IN_PLACE, enough_for_a_group.data(), 1 << 17, MPI_INT, MPI_SUM, comm);
   }
   check_integer<int8_t>(MPI_SIGNED_CHAR);
   check_integer<uint16_t>(MPI_UNSIGNED_SHORT);

@@ -23,6 +23,12 @@ static long sum(long value, MPI_Comm comm) {
   return value;
 }
 
+/* Enough work for the communicator to get a group. */
+static void sum_much(MPI_Comm comm) {
+  static int zeros[1 << 17];
+  MPI_Allreduce(MPI_IN_PLACE, zeros, 1 << 17, MPI_INT, MPI_SUM, comm);
+}
+
 /* Another job runs at the same time, with another number. */
 static void sums(void) {
   const char* given = getenv("ADDEND"); /* NOLINT(concurrency-mt-unsafe) */
@@ -85,6 +91,9 @@ static void duplicates(void) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
     EXPECT(sum(i, comms[i]) == i * ranks);
   }
+  EXPECT(count_descriptors() == before);
+  for (int i = 0; i < 100; ++i) sum_much(comms[i]);
+  EXPECT(count_descriptors() > before);
   EXPECT(count_descriptors() <= before + 32);
   for (int i = 0; i < 2000; ++i) MPI_Comm_free(&comms[i]);
   EXPECT(count_descriptors() == before);
@@ -98,6 +107,8 @@ static void splits(void) {
     MPI_Comm_split(MPI_COMM_WORLD, rank % parts, -rank, &part);
     MPI_Comm_size(part, &members);
     EXPECT(sum(1, part) == members);
+    sum_much(part);
+    EXPECT(sum(2, part) == 2L * members);
     MPI_Comm_free(&part);
   }
 }
@@ -197,6 +208,7 @@ static void errors(void) {
   MPI_Allreduce(MPI_IN_PLACE, values, 1, MPI_FLOAT, MPI_OP_NULL, comm);
   MPI_Reduce(values, values + 1, 1, MPI_FLOAT, MPI_SUM, ranks, comm);
   EXPECT(errors_handled == 2);
+  sum_much(comm);
   EXPECT(sum(1, comm) == ranks);
   EXPECT(MPI_Allreduce(MPI_IN_PLACE, values, rank == 0 ? 1 : 2, MPI_FLOAT, MPI_SUM, comm) !=
          MPI_SUCCESS);

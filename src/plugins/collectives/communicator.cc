@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <filesystem>
+#include <fstream>
 #include <memory>
 #include <numeric>
 #include <stdexcept>
@@ -20,6 +22,10 @@ namespace {
 // gathering.
 constexpr int kMaxGroups = 32;
 constexpr size_t kGatherBytes = 1 << 20;
+// A group costs as much as hundreds of short calls, and many communicators make only a few. So they
+// gather until they have done this much work, in bytes, with each call counting for some too.
+constexpr size_t kWorkForAGroup = 1 << 20;
+constexpr size_t kWorkOfACall = 4 << 10;
 constexpr int kTags = 32768;  // as every MPI allows
 
 std::atomic<int> groups{0};
@@ -29,6 +35,28 @@ std::atomic<uint64_t> communicators_freed{0};
 // MPI has called the error handler already.
 void check(int code) {
   if (code != MPI_SUCCESS) throw std::runtime_error("one of Sheaf's own MPI calls failed");
+}
+
+Request conjunction_of(bool* condition) {  // NOLINT(readability-non-const-parameter)
+  static constexpr Operation kAnd{SHEAF_UINT8, SHEAF_LAND, 1, 1, 0, 0};
+  return {kAllreduce, &kAnd, condition, condition, 1, 0, 1, 0, nullptr};
+}
+
+struct Process {
+  uint64_t machine;
+  uint64_t has_gpu_driver;
+};
+
+// Processes that differ in this cannot share a group.
+uint64_t machine_id() {
+  static const uint64_t id = [] {
+    std::string boot;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+    std::error_code ignored;
+    return std::hash<std::string>()(
+        boot + std::filesystem::read_symlink("/proc/self/ns/pid", ignored).native());
+  }();
+  return id;
 }
 
 int make_key() {
@@ -91,13 +119,15 @@ Communicator::Communicator(MPI_Comm handle) : handle_(handle) {
   check(PMPI_Comm_size(handle, &ranks_));
   if (!is_eligible()) return;
   wait_for_peers();
-  join_group();
-  if (group_ == nullptr) return;
-  way_ = Way::kGroup;
-  may_meet_gpu_memory_ = !holds_on_all_ranks(!has_gpu_driver());
-  if (holds_on_all_ranks(groups <= kMaxGroups)) return;
-  leave_group();
+  const Process own{machine_id(), has_gpu_driver() ? 1U : 0U};
+  std::vector<Process> all(ranks_);
+  check(PMPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, handle));
+  for (const Process& process : all) {
+    if (process.machine != own.machine) return;
+    may_meet_gpu_memory_ |= process.has_gpu_driver != 0;
+  }
   way_ = Way::kGather;
+  work_until_group_ = handle == MPI_COMM_WORLD ? 1 : kWorkForAGroup;
 }
 
 // Processes that were spawned or connected need not have Sheaf.
@@ -136,8 +166,11 @@ void Communicator::wait_for_peers() const {
   }
 }
 
-// It fails on all ranks or on none, as it does where they are on several machines.
+// It fails on all ranks or on none, and they then go on gathering.
 void Communicator::join_group() {
+  bool has_room = groups < kMaxGroups;
+  reduce_by_gathering(conjunction_of(&has_room));
+  if (!has_room) return;
   sheaf_group_params_t params{};
   params.size = sizeof params;
   params.rank = rank_;
@@ -155,7 +188,9 @@ void Communicator::join_group() {
     int has_message = 0;
     PMPI_Iprobe(MPI_ANY_SOURCE, self.probed_tag_, self.handle_, &has_message, MPI_STATUS_IGNORE);
   };
-  if (sheaf_group_create(&params, &group_) == SHEAF_OK) ++groups;
+  if (sheaf_group_create(&params, &group_) != SHEAF_OK) return;
+  ++groups;
+  way_ = Way::kGroup;
 }
 
 void Communicator::leave_group() {
@@ -171,14 +206,18 @@ void Communicator::give_up() {
 }
 
 bool Communicator::holds_on_all_ranks(bool condition) {
-  static constexpr Operation kAnd{SHEAF_UINT8, SHEAF_LAND, 1, 1, 0, 0};
-  reduce({kAllreduce, &kAnd, &condition, &condition, 1, 0, 1, 0, nullptr});
+  reduce(conjunction_of(&condition));
   return condition;
 }
 
 void Communicator::reduce(const Request& request) {
   if (way_ == Way::kFailed)
     throw std::runtime_error("an earlier reduction on this communicator failed");
+  if (work_until_group_ != 0) {
+    const size_t bytes = std::min(request.count, kWorkForAGroup) * request.operation->extent;
+    work_until_group_ -= std::min(work_until_group_, kWorkOfACall + bytes * ranks_);
+    if (work_until_group_ == 0) join_group();
+  }
   if ((way_ == Way::kGroup ? reduce_in_group(request) : reduce_by_gathering(request)) != SHEAF_OK)
     throw std::runtime_error(sheaf_last_error());
 }

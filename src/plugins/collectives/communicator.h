@@ -62,6 +62,7 @@ class Communicator {
   int probed_tag_ = 0;
   Way way_ = Way::kLeftToMpi;
   bool may_meet_gpu_memory_ = false;
+  size_t work_until_group_ = 0;  // 0 once that has been tried
   sheaf_group_t* group_ = nullptr;
 };
 

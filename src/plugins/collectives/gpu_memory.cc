@@ -1,11 +1,12 @@
 #include "gpu_memory.h"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 
 namespace sheaf::collectives {
@@ -28,11 +29,13 @@ uintptr_t address(const void* pointer) { return reinterpret_cast<uintptr_t>(poin
 }  // namespace
 
 bool has_gpu_driver() {
-  for (const char* name : {"libcuda.so.1", "libhsa-runtime64.so.1", "libze_loader.so.1"}) {
-    if (void* driver = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) return dlclose(driver) == 0;
-  }
-  dlerror();  // NOLINT(concurrency-mt-unsafe): the program must not find an error waiting
-  return false;
+  const auto is_driver = [](dl_phdr_info* object, size_t, void*) {
+    for (const char* name : {"libcuda.so", "libhsa-runtime64", "libze_loader.so"}) {
+      if (std::strstr(object->dlpi_name, name) != nullptr) return 1;
+    }
+    return 0;
+  };
+  return dl_iterate_phdr(is_driver, nullptr) != 0;
 }
 
 bool is_host_memory(const void* buffer) {
