@@ -333,6 +333,10 @@ SHEAF_API sheaf_status_t sheaf_group_reduce_scatter(sheaf_group_t* group, void* 
 /* Each rank gives `bytes`. src may be this rank's piece of dst. */
 SHEAF_API sheaf_status_t sheaf_group_allgather(sheaf_group_t* group, void* dst, const void* src,
                                                size_t bytes);
+/* Both buffers have `bytes` for each rank. Piece r of src goes to rank r, and piece r of dst comes
+ * from it. dst may be src. */
+SHEAF_API sheaf_status_t sheaf_group_alltoall(sheaf_group_t* group, void* dst, const void* src,
+                                              size_t bytes);
 SHEAF_API sheaf_status_t sheaf_group_broadcast(sheaf_group_t* group, void* buffer, size_t bytes,
                                                unsigned root);
 SHEAF_API sheaf_status_t sheaf_group_barrier(sheaf_group_t* group);

@@ -149,11 +149,11 @@ SHEAF_ALWAYS_INLINE Status reduce(group::Channel& channel, void* dst, const void
                        bytes, root);
 }
 
-// For a call with no arithmetic. `run` follows its schedule.
+// For a call with no arithmetic, in which a rank sends up to `bytes`. `run` follows its schedule.
 template <class Run>
-Status move_bytes(group::Channel& channel, const Signature& signature,
+Status move_bytes(group::Channel& channel, const Signature& signature, size_t bytes,
                   [[maybe_unused]] const char* kind, Run run) {
-  const Fold copy{nullptr, signature.count, 1, catalog::kCopyKernel, {}};
+  const Fold copy{nullptr, bytes, 1, catalog::kCopyKernel, {}};
   SHEAF_TRACE_POST(nullptr, kind, copy, SHEAF_UINT8, SHEAF_OP_SENTINEL);
   SHEAF_TRY(channel.begin(signature, copy, copy.bytes <= group::Layout::kMaxShortPayload));
   return run();
@@ -240,9 +240,22 @@ sheaf_status_t sheaf_group_allgather(sheaf_group_t* group, void* dst, const void
     SHEAF_TRY(check_buffers({"dst", dst, total}, {"src", src, bytes}, 1,
                             address(src) == address(dst) + channel.rank() * bytes,
                             "src must be this rank's piece of dst"));
-    return move_bytes(channel, {Collective::kAllgather, bytes}, "group allgather", [&] {
+    return move_bytes(channel, {Collective::kAllgather, bytes}, bytes, "group allgather", [&] {
       return group::allgather(channel, static_cast<uint8_t*>(dst), static_cast<const uint8_t*>(src),
                               bytes);
+    });
+  });
+}
+
+sheaf_status_t sheaf_group_alltoall(sheaf_group_t* group, void* dst, const void* src,
+                                    size_t bytes) {
+  return call(group, [&](group::Channel& channel) {
+    size_t total = 0;
+    SHEAF_TRY(multiply_size(bytes, channel.ranks(), "bytes", &total));
+    SHEAF_TRY(check_buffers({"dst", dst, total}, {"src", src, total}, 1, dst == src, "the same"));
+    return move_bytes(channel, {Collective::kAlltoall, bytes}, total, "group alltoall", [&] {
+      return group::alltoall(channel, static_cast<uint8_t*>(dst), static_cast<const uint8_t*>(src),
+                             bytes);
     });
   });
 }
@@ -254,7 +267,7 @@ sheaf_status_t sheaf_group_broadcast(sheaf_group_t* group, void* buffer, size_t 
     SHEAF_TRY(check_buffer({"buffer", buffer, bytes}));
     Signature signature{Collective::kBroadcast, bytes};
     signature.root = root;
-    return move_bytes(channel, signature, "group broadcast", [&] {
+    return move_bytes(channel, signature, bytes, "group broadcast", [&] {
       return group::broadcast(channel, static_cast<uint8_t*>(buffer), bytes, root);
     });
   });
@@ -262,7 +275,7 @@ sheaf_status_t sheaf_group_broadcast(sheaf_group_t* group, void* buffer, size_t 
 
 sheaf_status_t sheaf_group_barrier(sheaf_group_t* group) {
   return call(group, [&](group::Channel& channel) {
-    return move_bytes(channel, {Collective::kBarrier}, "group barrier",
+    return move_bytes(channel, {Collective::kBarrier}, 0, "group barrier",
                       [&] { return group::barrier(channel); });
   });
 }

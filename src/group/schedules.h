@@ -165,6 +165,29 @@ Status allgather(Link& link, uint8_t* dst, const uint8_t* src, size_t bytes) {
   });
 }
 
+// In a step, each rank sends the same stretch of every piece.
+template <class Link>
+Status alltoall(Link& link, uint8_t* dst, const uint8_t* src, size_t bytes) {
+  const size_t stretch = link.capacity() / link.ranks() / kCacheLine * kCacheLine;
+  return for_each_part(bytes, stretch, [&](size_t offset, size_t length) {
+    uint8_t* payload = nullptr;
+    SHEAF_TRY(link.claim(&payload));
+    for (unsigned peer = 0; peer < link.ranks(); ++peer) {
+      if (peer != link.rank())
+        link.copy(payload + peer * length, src + peer * bytes + offset, length);
+    }
+    link.post();
+    SHEAF_TRY(link.receive_all());
+    for (unsigned peer = 0; peer < link.ranks(); ++peer) {
+      const size_t place = peer * bytes + offset;
+      link.copy(dst + place,
+                peer == link.rank() ? src + place : link.payload_of(peer) + link.rank() * length,
+                length);
+    }
+    return SHEAF_OK;
+  });
+}
+
 template <class Link>
 Status broadcast(Link& link, uint8_t* buffer, size_t bytes, unsigned root) {
   return for_each_part(bytes, link.capacity(), [&](size_t offset, size_t length) {

@@ -22,8 +22,9 @@ struct Arguments {
     const catalog::Type* type = catalog::find_type(small >> 3 & 31);
     double alpha = 0;
     std::memcpy(&alpha, &words[1], sizeof alpha);
-    const bool counts_bytes =
-        collective == Collective::kAllgather || collective == Collective::kBroadcast;
+    const bool counts_bytes = collective == Collective::kAllgather ||
+                              collective == Collective::kAlltoall ||
+                              collective == Collective::kBroadcast;
     set(0, "is in call %u of the group", small >> 18);
     set(1, "called %s", name_of(collective));
     set(2, "has dtype %s", type != nullptr ? type->name : "custom");
@@ -47,8 +48,8 @@ struct Arguments {
 }  // namespace
 
 const char* name_of(Collective collective) {
-  constexpr const char* kNames[] = {"allreduce", "reduce",    "reduce_scatter",
-                                    "allgather", "broadcast", "barrier"};
+  constexpr const char* kNames[] = {"allreduce", "reduce",    "reduce_scatter", "allgather",
+                                    "alltoall",  "broadcast", "barrier"};
   return kNames[static_cast<size_t>(collective)];
 }
 

@@ -12,6 +12,7 @@ enum class Collective : uint8_t {
   kReduce,
   kReduceScatter,
   kAllgather,
+  kAlltoall,
   kBroadcast,
   kBarrier
 };

@@ -50,7 +50,7 @@ class RandomCalls {
     const unsigned root = random_() % ranks_;
     shift_ = random_() % 64 * 16;
     placement_ = (random_() + rank_) % 3;  // ranks may differ in this
-    switch (random_() % 8) {
+    switch (random_() % 9) {
       case 0:
         return reduce_to(root, bytes / element_);
       case 1:
@@ -62,6 +62,8 @@ class RandomCalls {
         return broadcast(root, bytes);
       case 5:
         return must(sheaf_group_barrier(group_));
+      case 6:
+        return alltoall(bytes / ranks_);
       default:
         return reduce_to(ranks_, bytes / element_);
     }
@@ -156,6 +158,17 @@ class RandomCalls {
     for (unsigned rank = 0; rank < ranks_; ++rank)
       expect("an allgather", dst.data() + rank * bytes, {input_of(rank), input_of(rank) + bytes},
              false);
+  }
+
+  void alltoall(size_t bytes) {
+    Bytes src = own_input(ranks_ * bytes);
+    Bytes apart(src.size());
+    uint8_t* dst = placement_ == 0 ? src.data() : apart.data();
+    must(sheaf_group_alltoall(group_, dst, src.data(), bytes));
+    for (unsigned rank = 0; rank < ranks_; ++rank) {
+      const uint8_t* sent = input_of(rank) + rank_ * bytes;
+      expect("an all-to-all", dst + rank * bytes, {sent, sent + bytes}, false);
+    }
   }
 
   void broadcast(unsigned root, size_t bytes) {
