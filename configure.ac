@@ -9,6 +9,7 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 dnl The GPU rules are GNU make pattern rules.
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
+AM_MAINTAINER_MODE([enable])
 
 dnl Each minor release has a soname of its own, so that an old binary fails to load.
 soname_number=`echo "$PACKAGE_VERSION" | awk -F. '{ print 100 * $1 + $2 }'`

@@ -24,3 +24,8 @@ stage: all
 	@rm -rf stage && $(MKDIR_P) stage
 	$(AM_V_GEN)$(MAKE) -j1 install DESTDIR='$(abs_builddir)/stage/root' >stage/log 2>&1 || { cat stage/log; exit 1; }
 	@ln -s 'root$(bindir)' stage/bin && ln -s 'root$(libdir)' stage/lib
+
+# libsheaf and its GPU modules alone, which is what the Python package holds.
+.PHONY: install-library
+install-library: install-libLTLIBRARIES install-pkglibLTLIBRARIES install-pkgincludeHEADERS \
+  install-pkgconfigDATA

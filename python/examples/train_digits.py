@@ -5,7 +5,7 @@ torchrun --nproc-per-node 4 train_digits.py --wire mxint8
 
 import argparse
 import hashlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
@@ -24,8 +24,8 @@ class Result(NamedTuple):
     weights: str  # a hash of their bits
 
 
-def train(state: sheaf.torch.HookState | None, bucket_mib: float = 25, epochs: int = 15) -> Result:
-    """With no state, DDP does its own allreduce."""
+def train(options: dict[str, Any] | None, bucket_mib: float = 25, epochs: int = 15) -> Result:
+    """`options` are those of `attach`. With None, DDP does its own allreduce."""
     torch.manual_seed(0)
     pixels, digits = load_digits(return_X_y=True)
     shuffle = torch.randperm(len(digits))
@@ -36,8 +36,8 @@ def train(state: sheaf.torch.HookState | None, bucket_mib: float = 25, epochs: i
         nn.Linear(64, 200), nn.ReLU(), nn.Linear(200, 200), nn.ReLU(), nn.Linear(200, 10)
     )
     model = DistributedDataParallel(network, bucket_cap_mb=bucket_mib)
-    if state is not None:
-        model.register_comm_hook(state, sheaf.torch.all_reduce_hook)
+    if options is not None:
+        sheaf.torch.attach(model, **options)
 
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
     for _ in range(epochs):
@@ -61,10 +61,10 @@ def main() -> None:
     parser.add_argument("--bucket-mib", type=float, default=25)
     parser.add_argument("--stock", action="store_true", help="leave the allreduce to DDP")
     options = parser.parse_args()
-    state = sheaf.torch.HookState(wire=options.wire, error_feedback=options.error_feedback)
+    for_sheaf = {"wire": options.wire, "error_feedback": options.error_feedback}
 
     dist.init_process_group("gloo")
-    result = train(None if options.stock else state, options.bucket_mib)
+    result = train(None if options.stock else for_sheaf, options.bucket_mib)
     if dist.get_rank() == 0:
         print(f"accuracy {result.accuracy:.2f}%, weights {result.weights}")
     dist.destroy_process_group()

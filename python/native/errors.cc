@@ -17,6 +17,9 @@ const char* class_for(sheaf_status_t status) {
     case SHEAF_ERR_UNRECOVERABLE:
     case SHEAF_ERR_CORRUPT:
       return "UnrecoverableError";
+    case SHEAF_ERR_PEER:
+    case SHEAF_ERR_TIMEOUT:
+      return "PeerError";
     default:
       return "Error";
   }

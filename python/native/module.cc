@@ -37,4 +37,5 @@ NB_MODULE(_core, module) {
   bind_reduce(module);
   bind_sum(module);
   bind_coding(module);
+  bind_group(module);
 }

@@ -8,16 +8,19 @@ import pytest
 
 # The ranks are forked from one process that has imported PyTorch, which saves seconds for each.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["torch", "torch._dynamo", "sheaf.torch", "sklearn.datasets"])
+_context.set_forkserver_preload(
+    ["torch", "torch._dynamo", "torch.distributed.fsdp", "sheaf.torch", "sklearn.datasets"]
+)
 
 
-def _run_rank(folder, rank, ranks, backend, timeout, body, arguments):
+def _run_rank(folder, rank, ranks, backend, timeout, prepare, body, arguments):
     import torch
     import torch.distributed as dist
 
     os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
     try:
+        prepare(rank)
         if backend == "nccl":
             torch.cuda.set_device(rank)
         dist.init_process_group(
@@ -33,13 +36,20 @@ def _run_rank(folder, rank, ranks, backend, timeout, body, arguments):
     (folder / f"rank{rank}").write_bytes(pickle.dumps(outcome))
 
 
+def _nothing(rank):
+    pass
+
+
 @pytest.fixture
 def job(tmp_path_factory):
-    """Runs body(rank, ranks, *arguments) in a job. A rank that died has the result "died"."""
+    """Runs body(rank, ranks, *arguments) in a job, after prepare(rank) and init_process_group.
 
-    def run(ranks, body, *arguments, backend="gloo", timeout=120):
+    A rank that died has the result "died".
+    """
+
+    def run(ranks, body, *arguments, backend="gloo", timeout=120, prepare=_nothing):
         folder = tmp_path_factory.mktemp("job")
-        settings = ranks, backend, timeout, body, arguments
+        settings = ranks, backend, timeout, prepare, body, arguments
         processes = [
             _context.Process(target=_run_rank, args=(folder, rank, *settings))
             for rank in range(ranks)

@@ -165,7 +165,7 @@ def check_collectives(rank, ranks, device):
         # The gradient of the weights is the input.
         layer = torch.nn.Linear(versions.shape[1], 1, bias=False, device=device)
         model = torch.nn.parallel.DistributedDataParallel(layer)
-        model.register_comm_hook(sheaf.torch.HookState(wire=wire), sheaf.torch.all_reduce_hook)
+        sheaf.torch.attach(model, wire=wire)
         model(torch.tensor(versions[rank], device=device)).backward()
         assert layer.weight.grad.cpu().numpy().tobytes() == wanted.tobytes(), wire
 

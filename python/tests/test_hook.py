@@ -1,18 +1,22 @@
 """The hook under DistributedDataParallel, in real Gloo jobs."""
 
+import gc
+import io
 import os
+import pickle
 import signal
 import threading
 
 import pytest
 import torch
 import torch.distributed as dist
+from placing import group_on, use_short_rounds
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from train_digits import train
 
 import sheaf
-from sheaf.torch import HookState, _channel, all_reduce_hook
+from sheaf.torch import HookState, _channel, all_reduce_hook, attach
 
 
 class Given(nn.Module):
@@ -41,10 +45,10 @@ def step(model, gradients):
 def train_every_way(rank, ranks):
     results = {
         (name, bucket_mib): train(state, bucket_mib)
-        for name, state in [("stock", None), (None, HookState())]
+        for name, state in [("stock", None), (None, {})]
         for bucket_mib in (25, 0.01)
     }
-    results |= {wire: train(HookState(wire=wire)) for wire in ("mxint8", "mxfp8_e4m3")}
+    results |= {wire: train({"wire": wire}) for wire in ("mxint8", "mxfp8_e4m3")}
     return results
 
 
@@ -68,9 +72,11 @@ def drift(rank, ranks, error_feedback):
     total = sum(step(model, everyone[rank].split(sizes)) for _ in range(40))
     lost = total - 40 * everyone.mean(0)
     if error_feedback:  # all that is missing from the sum is still held, by one rank or another
-        held = torch.cat([state._parameter_errors[id(w)] for w in model.parameters()])
+        errors = state.state_dict()["errors"]
+        wholes = [errors[name] for name, _ in model.module.named_parameters()]
+        held = torch.cat([whole["version"] / ranks + whole["total"] for whole in wholes], 1)[0]
         dist.all_reduce(held)
-        assert (lost + held / ranks).abs().max() < 1e-3
+        assert (lost + held).abs().max() < 1e-3
     return lost.abs().max().item()
 
 
@@ -116,7 +122,8 @@ def overlap(rank, ranks):
         if rank == 1:
             dist.recv(torch.ones(1), 0)
         loss.backward()
-        scratch.add(_channel._state_of(dist.group.WORLD).background._scratch.data_ptr())
+        blocks = _channel.channel_of(dist.group.WORLD, loss.device, "")._network.scratch._blocks
+        scratch.add(tuple(block.data_ptr() for block in blocks.values()))
     threads = [thread for thread in threading.enumerate() if thread.name.startswith("sheaf")]
     return pending, len(scratch), len(threads)
 
@@ -151,7 +158,7 @@ def lose_a_rank(rank, ranks):
     if rank == 1:
         threading.Event().wait(0.5)
         os.kill(os.getpid(), signal.SIGKILL)
-    with pytest.raises(RuntimeError, match="gloo"):
+    with pytest.raises(RuntimeError, match="rank 1 has died"):
         loss.backward()
     return "raised"
 
@@ -165,3 +172,163 @@ def test_the_options_are_checked_at_once():
         HookState(wire="mxint4")
     with pytest.raises(sheaf.InvalidArgumentError, match="error_feedback needs a block format"):
         HookState(wire="bfloat16", error_feedback=True)
+
+
+def small_beside_large(rank, ranks):
+    model = DistributedDataParallel(Given(1, 16))
+    attach(model, wire="mxint8")
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    for _ in range(20):
+        step(model, [torch.ones(1), torch.full((16,), 0.003)])
+        optimizer.step()
+    return model.module.weights[1].tolist()
+
+
+def test_no_block_straddles_two_parameters(job):
+    assert job(2, small_beside_large) == [pytest.approx([-0.2] * 16, abs=1e-4)] * 2
+
+
+SIZES = (700, 45, 1, 2048, 1301)
+
+
+def gradients_at(i):
+    values = torch.randn(sum(SIZES), generator=torch.manual_seed(100 * i + dist.get_rank()))
+    return [part * 10.0**-k for k, part in enumerate(values.split(SIZES))]
+
+
+def through_torch_save(state, model):
+    file = io.BytesIO()
+    torch.save(state.state_dict(), file)
+    attach(model).load_state_dict(torch.load(io.BytesIO(file.getvalue())))
+
+
+def through_pickle(state, model):
+    model.register_comm_hook(pickle.loads(pickle.dumps(state)), all_reduce_hook)
+
+
+def resumed_runs(rank, ranks, placements):
+    use_short_rounds()
+
+    def run(group, options, bucket_mib, resume=None):
+        def wrap():
+            return DistributedDataParallel(
+                Given(*SIZES), process_group=group, bucket_cap_mb=bucket_mib
+            )
+
+        model, results = wrap(), []
+        if resume is through_pickle and not options["error_feedback"]:
+            model.register_comm_hook(state := HookState(**options), all_reduce_hook)
+        else:
+            state = attach(model, **options)
+        for i in range(6):
+            if i == 3 and resume is not None:
+                resume(state, model := wrap())
+            results.append(step(model, gradients_at(i)))
+        return torch.stack(results).view(torch.int32)
+
+    for letters in placements:
+        group, seen = group_on(letters), []
+        for wire, error_feedback in [("mxint8", False), ("mxint8", True), ("mxfp4", True)]:
+            options = {"wire": wire, "error_feedback": error_feedback}
+            wanted = run(group, options, 25)
+            assert torch.equal(run(group, options, 0.003), wanted)
+            assert torch.equal(run(group, options, 0.003, through_torch_save), wanted)
+            assert torch.equal(run(group, options, 0.006, through_pickle), wanted)
+            assert not any(torch.equal(wanted, other) for other in seen)
+            seen.append(wanted)
+    return True
+
+
+def test_neither_the_buckets_nor_a_resume_change_a_bit(job):
+    assert job(3, resumed_runs, ["aaa", "aba"]) == [True] * 3
+
+
+def after_an_overflow(rank, ranks):
+    """The infinity is in the bucket that comes last, and the state is saved right after it."""
+    sizes = (40, 3000, 3000)
+    models = [DistributedDataParallel(Given(*sizes), bucket_cap_mb=0.005) for _ in range(2)]
+    state, resumed = (attach(model, wire="mxfp4", error_feedback=True) for model in models)
+
+    def gradients(i):
+        values = torch.randn(sum(sizes), generator=torch.manual_seed(10 * i + rank))
+        values[0] = float("inf") if (i, rank) == (3, 1) else 1
+        return (values * (1e6 if i == 3 else 1)).split(sizes)
+
+    largest = [step(models[0], gradients(i)).abs().max().item() for i in range(4)]
+    resumed.load_state_dict(state.state_dict())
+    return largest[3], [step(m, gradients(i)).abs().max().item() for i in (4, 5) for m in models]
+
+
+def test_the_error_of_a_skipped_step_is_dropped_in_every_bucket(job):
+    for skipped, later in job(2, after_an_overflow):
+        assert not skipped < float("inf")
+        assert all(value < 5 for value in later)
+
+
+def within_pairs(rank, ranks):
+    pair, _ = dist.new_subgroups(2)
+    results = []
+    for connect in (
+        lambda model: attach(model, wire="mxint8"),
+        lambda model: model.register_comm_hook(HookState(wire="mxint8"), all_reduce_hook),
+        lambda model: (model.register_comm_hook(None, all_reduce_hook), gc.freeze()),
+    ):
+        connect(model := DistributedDataParallel(Given(64), process_group=pair))
+        results += step(model, [torch.full((64,), 2.0 * rank)]).unique().tolist()
+    return results
+
+
+def test_the_average_is_over_the_models_group(job):
+    assert job(4, within_pairs) == [[1] * 3, [1] * 3, [5] * 3, [5] * 3]
+
+
+def unusual_models(rank, ranks):
+    def gradients(wire):
+        torch.manual_seed(0)
+        network = nn.Sequential(nn.Embedding(9, 4, sparse=True), nn.Conv2d(2, 3, 2))
+        model = DistributedDataParallel(network.to(memory_format=torch.channels_last))
+        if wire != "stock":
+            attach(model, wire=wire, error_feedback=wire is not None)
+        for _ in range(3):
+            model.zero_grad()
+            model(torch.arange(rank, rank + 6).view(1, 2, 3)).sum().backward()
+        assert network[0].weight.grad.is_sparse
+        return [parameter.grad.to_dense() for parameter in model.parameters()]
+
+    torch.testing.assert_close(gradients(None), gradients("stock"), rtol=0, atol=0)
+    torch.testing.assert_close(gradients("mxint8"), gradients("stock"), rtol=0, atol=0.2)
+    return True
+
+
+def test_sparse_and_channels_last_gradients(job):
+    assert job(2, unusual_models) == [True] * 2
+
+
+def wrong_states(rank, ranks):
+    model = DistributedDataParallel(Given(64))
+    state = attach(model, wire="mxint8", error_feedback=True)
+    step(model, [torch.full((64,), 0.3)])
+    saved = [None] * ranks
+    dist.all_gather_object(saved, state.state_dict())
+    renamed = {**saved[rank], "errors": {"bias": saved[rank]["errors"]["weights.0"]}}
+    for call, words in [
+        (lambda: state.load_state_dict(saved[1 - rank]), f"that of rank {1 - rank} of 2"),
+        (lambda: state.load_state_dict(renamed), "has bias, which the model lacks"),
+        (lambda: state.load_state_dict({**saved[rank], "version": 2}), "needs a later Sheaf"),
+        (lambda: state.load_state_dict(model.state_dict()), "no result of HookState.state_dict"),
+        (lambda: attach(model.module), "must be wrapped"),
+        (lambda: step(hooked(state, 64), [torch.ones(64)]), "serves another model"),
+    ]:
+        with pytest.raises(sheaf.InvalidArgumentError, match=words):
+            call()
+    torch.testing.assert_close(state.state_dict()["errors"], saved[rank]["errors"], rtol=0, atol=0)
+
+    moved = DistributedDataParallel(Given(64), process_group=group_on("ab"))
+    attach(moved).load_state_dict(saved[rank] | {"senders": [[0, 1]]})
+    with pytest.warns(UserWarning, match="starts afresh"):
+        step(moved, [torch.ones(64)])
+    return True
+
+
+def test_a_state_that_does_not_fit_is_refused(job):
+    assert job(2, wrong_states) == [True] * 2

@@ -7,7 +7,7 @@ kit_programs = sheaf_info sheaf_run test/suite_test test/host_test test/componen
 kit_libraries = libsheaf.la $(pkglib_LTLIBRARIES) $(component_LTLIBRARIES) mca_op_sheaf.la libsheaf_isal.la \
   $(filter test/driver_% test/variants_%,$(noinst_LTLIBRARIES)) test/libsimulator.la
 kit_scripts = $(srcdir)/test/kit/run $(srcdir)/test/kit/python_tests $(srcdir)/test/scripts/run_gtest
-kit_python_sources = $(wildcard $(addprefix $(srcdir)/python/,*.* native/* src/sheaf/*.* src/sheaf/torch/*.* tests/*.py))
+kit_python_sources = $(wildcard $(addprefix $(srcdir)/python/,*.* backend/*.py native/* src/sheaf/*.* src/sheaf/torch/*.* tests/*.py))
 
 .PHONY: kit
 kit: sheaf-kit.tar.gz

@@ -1,6 +1,6 @@
 """Exact reductions, fused quantised sums and erasure coding, on the arrays of any framework.
 
-The allreduce for `torch.distributed` is in `sheaf.torch`.
+The back end and the allreduce for `torch.distributed` are in `sheaf.torch`.
 """
 
 from importlib.metadata import version
@@ -15,6 +15,7 @@ from ._errors import (
     Error,
     InvalidArgumentError,
     OutOfMemoryError,
+    PeerError,
     UnrecoverableError,
     UnsupportedError,
 )
@@ -22,7 +23,7 @@ from ._quantized import Quantized, dequantize, quantize
 from ._serialization import allow_in_torch_load as _allow_in_torch_load
 from ._types import BlockFormat, Format, Matrix, Op, Order, PlainFormat, ScaleRule
 
-__version__ = version("sheaf")
+__version__ = version("libsheaf")
 
 _allow_in_torch_load(Quantized, Code)
 
@@ -37,6 +38,7 @@ __all__ = [
     "Op",
     "Order",
     "OutOfMemoryError",
+    "PeerError",
     "PlainFormat",
     "Quantized",
     "ScaleRule",

@@ -23,3 +23,7 @@ class DeviceError(Error, RuntimeError):
 
 class UnrecoverableError(Error):
     """Too many shards are lost or damaged."""
+
+
+class PeerError(Error, RuntimeError):
+    """Another rank has died, failed or timed out, or an earlier collective on the group failed."""

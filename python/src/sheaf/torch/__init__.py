@@ -1,10 +1,15 @@
-"""A reproducible, compressed allreduce on `torch.distributed`.
+"""Reproducible collectives for `torch.distributed`.
 
-Each rank receives every version of its piece of a tensor, and adds them once, in float32 and in a
-fixed order. So every rank ends with the same bits, however the tensor is cut into calls.
+Importing this registers the back end "sheaf". `attach` and `all_reduce` work on other back ends
+too, and can compress what travels.
 """
 
+from . import _backend
+from ._attach import attach
 from ._collectives import all_reduce, reduce_scatter
-from ._hook import HookState, all_reduce_hook
+from ._hook import all_reduce_hook
+from ._state import HookState
 
-__all__ = ["HookState", "all_reduce", "all_reduce_hook", "reduce_scatter"]
+_backend.register()
+
+__all__ = ["HookState", "all_reduce", "all_reduce_hook", "attach", "reduce_scatter"]

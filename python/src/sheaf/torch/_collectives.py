@@ -1,44 +1,23 @@
 """The collectives' arguments."""
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
-import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch.futures import Future
 
 from .. import _core
 from .._errors import InvalidArgumentError, UnsupportedError
-from .._types import Format, Op, Order, ScaleRule
-from . import _channel, _exchange
-from ._recipe import Recipe
-
-AnyOp = Op | dist.ReduceOp | dist.ReduceOp.RedOpType
-Wire = Format | torch.dtype | None
-
-
-def checked_recipe(
-    dtype: torch.dtype, op: AnyOp, wire: Wire, order: Order, scale_rule: ScaleRule
-) -> Recipe:
-    for name, value in (("order", order), ("scale_rule", scale_rule)):
-        if not isinstance(value, str):
-            raise UnsupportedError(f"{name} is of type {type(value).__name__}; it must be a name")
-    try:
-        format = None if wire is None else _core.format_name(wire)
-    except UnsupportedError as error:
-        raise UnsupportedError(f"wire cannot be used: {error}") from None
-    return _cached_recipe(dtype, _core.op_name(op), format, order, scale_rule)
-
-
-@functools.cache
-def _cached_recipe(
-    dtype: torch.dtype, op: Op, wire: Format | None, order: Order, scale_rule: ScaleRule
-) -> Recipe:
-    recipe = Recipe(op, wire, order, scale_rule)
-    recipe.check(dtype)
-    return recipe
+from .._pytorch import increment_versions
+from .._types import Order, ScaleRule
+from . import _exchange
+from ._channel import Channel, Collective, channel_of
+from ._exchange import Errors
+from ._layout import Layout, layout_of
+from ._network import Network
+from ._recipe import FUSED_DTYPES, AnyOp, Recipe, Wire, checked_recipe
+from ._tensors import as_numbers, op_on_numbers, plain, write_through
 
 
 def member_group(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
@@ -49,20 +28,57 @@ def member_group(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
     return cast(dist.ProcessGroup, dist.group.WORLD) if group is None else group
 
 
-def flatten(tensor: Tensor, name: str, group: dist.ProcessGroup) -> Tensor:
-    if not isinstance(tensor, Tensor):
-        raise UnsupportedError(f"{name} is of type {type(tensor).__name__}; it must be a Tensor")
-    if tensor.layout != torch.strided or not tensor.is_contiguous():
-        raise InvalidArgumentError(f"{name} is not dense and contiguous, and Sheaf makes no copy")
-    # Gloo's messages cannot be in a GPU's memory.
-    backends = dict(pair.split(":") for pair in dist.get_backend_config(group).split(","))
-    device = tensor.device.type
-    if device not in backends or (device != "cpu" and backends[device] == "gloo"):
-        raise InvalidArgumentError(
-            f"{name} is on device {tensor.device}, which the group's back end cannot send from"
-        )
-    with torch.no_grad():  # as in PyTorch's own collectives, a parameter will do
-        return _core.checked_tensor(tensor, name).detach().view(-1)
+def _post(
+    channel: Channel, collective: Collective, tensors: Sequence[Tensor], async_op: bool
+) -> Future[Tensor] | None:
+    if async_op:
+        return channel.start(collective, tensors)
+    channel.run(collective, tensors)
+    return None
+
+
+def run_all_reduce(
+    recipe: Recipe,
+    network: Network,
+    tensor: Tensor,
+    layout: Layout,
+    errors_of: Callable[[], Errors] | None = None,
+) -> None:
+    if network.shared is not None and recipe.is_plain_reduction():
+        network.shared.allreduce(tensor, recipe.op)
+        return
+    network.check_agreement(_describe("all_reduce", layout.sizes, recipe, errors_of is not None))
+    _exchange.all_reduce(recipe, network, tensor, layout, errors_of() if errors_of else None)
+
+
+def run_reduce_scatter(
+    recipe: Recipe,
+    network: Network,
+    rows: Sequence[Tensor],
+    out: Tensor,
+    layout: Layout,
+    errors_of: Callable[[], Errors] | None = None,
+) -> None:
+    lengths = tuple(tensor.shape[1] for tensor in rows for _ in range(len(tensor)))
+    sizes = lengths if len(set(lengths)) > 1 else layout.sizes
+    network.check_agreement(_describe("reduce_scatter", sizes, recipe, errors_of is not None))
+    _exchange.reduce_scatter(recipe, network, rows, out, layout, errors_of() if errors_of else None)
+
+
+def _describe(name: str, sizes: tuple[int, ...], recipe: Recipe, has_feedback: bool) -> str:
+    parts = f" in parts that hash to {hash(sizes) % 2**32:#x}" if len(sizes) > 1 else ""
+    return f"{name} of {sum(sizes)} elements{parts}, with {recipe}, error_feedback {has_feedback}"
+
+
+def start_sparse_all_reduce(tensor: Tensor, op: AnyOp, group: dist.ProcessGroup) -> dist.Work:
+    """Sparse tensors are the back end's own business."""
+    name = _core.op_name(op)
+    if name not in ("sum", "avg"):
+        raise UnsupportedError(f"op is '{name}'; a sparse tensor takes only 'sum' and 'avg'")
+    if name == "avg":
+        tensor.div_(group.size())
+    work: dist.Work = dist.all_reduce(tensor, group=group, async_op=True)
+    return work
 
 
 def all_reduce(
@@ -73,55 +89,89 @@ def all_reduce(
     *,
     order: Order = "left_to_right",
     scale_rule: ScaleRule = "round_up",
+    flat: bool = False,
     async_op: bool = False,
 ) -> Future[Tensor] | None:
     """Combine `tensor` across the ranks, in place, so that all of them end with the same bits.
 
     `wire` is the format that travels, such as "bfloat16" or "mxint8", and by default the tensor's
-    own. `order` is "left_to_right", which is rank order, or "tree". With `async_op`, this returns
-    a future of the tensor.
+    own. With a wire, each machine adds its ranks' tensors first, unless `flat` is true. `order` is
+    "left_to_right", which is rank order, or "tree". With `async_op`, this returns a future of the
+    tensor.
     """
     group = member_group(group)
-    flat = flatten(tensor, "tensor", group)
-    recipe = checked_recipe(tensor.dtype, op, wire, order, scale_rule)
-    collective = functools.partial(_exchange.all_reduce, recipe, group, flat=flat, error=None)
-    return _channel.run(group, collective, [tensor], async_op)
+    if isinstance(tensor, Tensor) and tensor.is_sparse:
+        return _finish(start_sparse_all_reduce(tensor, op, group), async_op)
+    values = _writable(tensor, "tensor")
+    op = op_on_numbers(_core.op_name(op), tensor.dtype)
+    recipe = checked_recipe(values.dtype, op, wire, order, scale_rule, flat)
+    channel = channel_of(group, values.device, "tensor")
+    is_one_call = not async_op and recipe.is_plain_reduction() and values.is_contiguous()
+    if is_one_call and (shared := channel.idle_group()) is not None:
+        shared.allreduce(values, recipe.op)
+        return None
+
+    def collective(network: Network) -> None:
+        layout = layout_of(values.numel())
+        write_through(values, lambda dense: run_all_reduce(recipe, network, dense, layout))
+
+    return _post(channel, collective, [tensor], async_op)
+
+
+def _finish(work: dist.Work, async_op: bool) -> Future[Tensor] | None:
+    if async_op:
+        return cast(Future[Tensor], work.get_future().then(lambda done: done.value()[0]))
+    work.wait()
+    return None
+
+
+def _writable(tensor: Tensor, name: str) -> Tensor:
+    values = plain(tensor, name)
+    if not values.is_contiguous() and any(
+        stride == 0 and size > 1 for stride, size in zip(values.stride(), values.shape, strict=True)
+    ):
+        raise InvalidArgumentError(f"{name} is expanded, so its elements share memory; clone it")
+    increment_versions((values,))
+    return as_numbers(values)
 
 
 def _pieces_of(
-    input: Tensor | Sequence[Tensor], out: Tensor, group: dist.ProcessGroup
+    input: Tensor | Sequence[Tensor], out: Tensor, rank: int, ranks: int
 ) -> list[Tensor]:
-    ranks = group.size()
+    """The input as tensors of rows. Only one that is not contiguous is copied."""
     if isinstance(input, list | tuple):
-        pieces = [flatten(piece, f"input[{i}]", group) for i, piece in enumerate(input)]
-        if len(pieces) != ranks:
-            raise InvalidArgumentError(f"input has {len(pieces)} tensors, for {ranks} ranks")
+        if len(input) != ranks:
+            raise InvalidArgumentError(f"input has {len(input)} tensors, for {ranks} ranks")
+        pieces = [plain(piece, f"input[{i}]") for i, piece in enumerate(input)]
         if len({piece.dtype for piece in pieces}) != 1:
             raise UnsupportedError("input has tensors of more than one dtype")
+        rows = [piece.contiguous().view(1, piece.numel()) for piece in pieces]
+        own = rows[rank][0]
     else:
-        flat = flatten(cast(Tensor, input), "input", group)
-        if len(flat) != ranks * len(out):
+        whole = plain(cast(Tensor, input), "input")
+        if whole.numel() != ranks * out.numel():
             raise InvalidArgumentError(
-                f"input has {len(flat)} elements; it needs {ranks} times output's {len(out)}"
+                f"input has {whole.numel()} elements; it needs {ranks} times output's {out.numel()}"
             )
-        pieces = list(flat.view(ranks, len(out)).unbind())
-    own = pieces[group.rank()]
-    if len(own) != len(out):
+        rows = [whole.contiguous().view(ranks, out.numel())]
+        own = rows[0][rank]
+    if len(own) != out.numel():
         raise InvalidArgumentError(
-            f"output has {len(out)} elements, but this rank's piece of input has {len(own)}"
+            f"output has {out.numel()} elements, but this rank's piece of input has {len(own)}"
         )
-    for piece in pieces:
-        if piece.device != out.device:
+    is_in_place = own.data_ptr() == out.data_ptr() and own.itemsize == out.itemsize
+    for tensor in rows:
+        if tensor.device != out.device:
             raise InvalidArgumentError(
-                f"input is on device {piece.device}, and output on {out.device}"
+                f"input is on device {tensor.device}, and output on {out.device}"
             )
-        start, end = piece.data_ptr(), piece.data_ptr() + piece.nbytes
-        is_in_place = piece is own and start == out.data_ptr() and piece.dtype == out.dtype
-        if max(start, out.data_ptr()) < min(end, out.data_ptr() + out.nbytes) and not is_in_place:
+        start = max(tensor.data_ptr(), out.data_ptr())
+        end = min(tensor.data_ptr() + tensor.nbytes, out.data_ptr() + out.nbytes)
+        if start < end and out.is_contiguous() and not is_in_place:
             raise InvalidArgumentError(
                 "output overlaps input, and is not exactly this rank's piece"
             )
-    return pieces
+    return rows
 
 
 def reduce_scatter(
@@ -133,6 +183,7 @@ def reduce_scatter(
     *,
     order: Order = "left_to_right",
     scale_rule: ScaleRule = "round_up",
+    flat: bool = False,
     async_op: bool = False,
 ) -> Future[Tensor] | None:
     """Combine piece r of every rank's `input` into `output` on rank r.
@@ -142,11 +193,16 @@ def reduce_scatter(
     `all_reduce`.
     """
     group = member_group(group)
-    out = flatten(output, "output", group)
-    pieces = _pieces_of(input, out, group)
-    dtype = pieces[0].dtype
-    recipe = checked_recipe(dtype, op, wire, order, scale_rule)
-    if out.dtype != dtype and not (recipe.is_fused(dtype) and recipe.is_fused(out.dtype)):
-        raise UnsupportedError(f"output has dtype {out.dtype}, but input has {dtype}")
-    collective = functools.partial(_exchange.reduce_scatter, recipe, group, pieces=pieces, out=out)
-    return _channel.run(group, collective, [output, *pieces], async_op)
+    out = _writable(output, "output")
+    given = _pieces_of(input, out, group.rank(), group.size())
+    dtype, rows = given[0].dtype, [as_numbers(tensor) for tensor in given]
+    op = op_on_numbers(_core.op_name(op), dtype)
+    recipe = checked_recipe(rows[0].dtype, op, wire, order, scale_rule, flat)
+    if output.dtype != dtype and not (recipe.is_fused() and out.dtype in FUSED_DTYPES.values()):
+        raise UnsupportedError(f"output has dtype {output.dtype}, but input has {dtype}")
+    layout = layout_of(max(tensor.shape[1] for tensor in rows))
+
+    def collective(network: Network) -> None:
+        write_through(out, lambda dense: run_reduce_scatter(recipe, network, rows, dense, layout))
+
+    return _post(channel_of(group, out.device, "output"), collective, [output, *rows], async_op)

@@ -1,126 +1,141 @@
-"""The steps of a collective: pieces go to their owners, are added there, and may be gathered."""
+"""The steps of a collective: pieces go to their owners, are added there, and may be gathered.
 
-from collections.abc import Sequence
+Every version of an element is rounded alike, its owner's too. So no result depends on the cut.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import torch
-import torch.distributed as dist
 from torch import Tensor
 
-import sheaf
+from ._codec import Codec
+from ._layout import Layout, Round
+from ._links import Arrival
+from ._network import Network, Route
+from ._recipe import Recipe
 
-from .._quantized import BLOCK_MULTIPLE
-from ._channel import Channel
-from ._recipe import Operand, Recipe
-
-# The elements of a round, over all pieces. That bounds the scratch memory. A GPU needs more to
-# outweigh the host's time for a round.
-_CPU_ROUND_ELEMENTS = 2 << 20
-_GPU_ROUND_ELEMENTS = 64 << 20
-_MIN_PART_ELEMENTS = 64 << 10
-_MESSAGE_ALIGNMENT = 64
+# With one transfer at a time, Gloo's word that a rank is ready to receive waits behind that rank's
+# data, and so a link carries only one direction at a time.
+_ROUNDS_IN_FLIGHT = 4
 
 
-def _round_up(value: int, unit: int) -> int:
-    return -(-value // unit) * unit
+@dataclass(frozen=True)
+class Errors:
+    """What earlier calls have lost in encoding, for each round. A call adds it and replaces it."""
+
+    versions: Sequence[Tensor]  # of the pieces that this rank sends
+    totals: Sequence[Tensor]  # of the piece that it owns, in an allreduce
+    overflowed: Tensor  # set if a result is not finite
 
 
-def cut(flat: Tensor, ranks: int) -> list[Tensor]:
-    """One piece for each rank, each starting on a block. The last ones may be short or empty."""
-    length = _round_up(-(-len(flat) // ranks), BLOCK_MULTIPLE)
-    return [flat[rank * length : (rank + 1) * length] for rank in range(ranks)]
+def route_of(recipe: Recipe, network: Network) -> Route:
+    is_staged = recipe.wire is not None and not recipe.flat
+    return network.staged if is_staged and network.staged is not None else network.flat
 
 
-class _Round:
-    """A part of every piece, with the scratch memory for its messages."""
+class _Step:
+    """One round of a collective."""
 
-    def __init__(
-        self, recipe: Recipe, group: dist.ProcessGroup, channel: Channel, parts: Sequence[Tensor]
-    ) -> None:
-        self._recipe, self._group, self._channel, self._parts = recipe, group, channel, parts
-        self._rank = group.rank()
-        self._own = parts[self._rank]
-        self._converts = recipe.converts(self._own.dtype)
-        counts = [len(self._own)] * len(parts)
-        counts += [len(part) for part in parts] if self._converts else []
-        sizes = [recipe.message_bytes(count, self._own.dtype) for count in counts]
-        stride = _round_up(max(sizes), _MESSAGE_ALIGNMENT)
-        scratch = channel.scratch(stride * len(sizes), self._own.device)
-        messages = [scratch[i * stride : i * stride + size] for i, size in enumerate(sizes)]
-        # Each rank's version of this rank's part, and each part as it travels.
-        self._inbox = messages[: len(parts)]
-        self._outbox = messages[len(parts) :] if self._converts else list(parts)
+    def __init__(self, recipe: Recipe, network: Network, round: Round) -> None:
+        self._recipe, self._route = recipe, route_of(recipe, network)
+        self._ranks, self._piece = network.ranks, round.piece
+        self.codec = Codec(recipe, round.piece, network.scratch)
+        # An average's messages stay as small as the ranks' own values, so that they fit the wire.
+        self._scale = max(map(len, self._route.senders)) if recipe.op == "avg" else 1
 
-    def _outgoing(self, rank: int) -> Operand:
-        part = self._parts[rank]
-        return (
-            self._recipe.view(self._outbox[rank], len(part), part.dtype) if self._converts else part
-        )
-
-    def scatter(self, errors: Sequence[Tensor] | None = None) -> list[Operand]:
-        """Return every rank's version of this rank's part.
-
-        The rank's own is encoded like the rest, or a result would depend on who owns the element.
-        """
-        rule = self._recipe.scale_rule
-        for rank, part in enumerate(self._parts if self._converts else []):
-            encoded = self._outgoing(rank)
-            if errors is None:
-                sheaf.sum([part], scale_rule=rule, out=encoded)
-            else:
-                error = errors[rank]
-                sheaf.sum([part], addend=error, scale_rule=rule, out=[encoded, error])
-                sheaf.sum([encoded], weights=[-1], addend=error, out=error)
-        self._channel.swap(self._group, self._outbox, self._inbox)
-        versions = [self._recipe.view(m, len(self._own), self._own.dtype) for m in self._inbox]
-        versions[self._rank] = self._outgoing(self._rank)
-        return versions
-
-    def all_reduce(self, errors: Sequence[Tensor] | None) -> None:
-        versions = self.scatter(errors)
-        total = self._outgoing(self._rank)
-        if errors is None:
-            self._recipe.fold(versions, self._own, [total])
+    def scatter(self, window: Tensor, error: Tensor | None) -> Arrival:
+        """Every version of this rank's piece will arrive."""
+        route, pieces = self._route, window.view(self._ranks, self._piece)
+        if route.local is not None:
+            stack = route.local.scatter(pieces)[:, : len(route.pieces) * self._piece]
+            messages = self.codec.encode(stack, error, divisor=self._scale)
+        elif self._recipe.converts():
+            messages = self.codec.encode(window.view(1, -1), error)
         else:
-            self._fold_with_feedback(versions, total, errors[self._rank])
-        self._channel.swap(self._group, [self._outbox[self._rank]] * len(versions), self._outbox)
-        # The owner decodes its total too, so that it has what the others have.
-        for rank, part in enumerate(self._parts if self._converts else []):
-            sheaf.sum([self._outgoing(rank)], out=part)
+            messages = pieces.view(torch.uint8)
+        return route.link.scatter(messages)
 
-    def _fold_with_feedback(self, versions: list[Operand], total: Operand, error: Tensor) -> None:
-        """Keep what encoding the total loses, scaled up to survive the next average."""
-        weight = len(versions) if self._recipe.op == "avg" else 1
-        exact = self._own if self._own.dtype == torch.float32 else torch.empty_like(error)
-        self._recipe.fold(versions, self._own, [total, exact])
-        sheaf.sum([exact, total], weights=[weight, -weight], addend=error, out=error)
+    def finish(self) -> dict[str, Any]:
+        """The options of the sum that makes a total of the versions."""
+        if self._recipe.op != "avg":
+            return {}
+        weights = None if self._scale == 1 else [self._scale] * len(self._route.senders)
+        return {"weights": weights, "divisor": self._ranks}
+
+    def gather(self, total: Tensor) -> Arrival:
+        arrival, local = self._route.link.gather(total), self._route.local
+        return arrival if local is None else lambda: local.gather(arrival())
 
 
-def _spans(pieces: Sequence[Tensor]) -> list[slice]:
-    """The part of each piece that each round takes."""
-    total = _GPU_ROUND_ELEMENTS if pieces[0].is_cuda else _CPU_ROUND_ELEMENTS
-    step = max(_round_up(total // len(pieces), BLOCK_MULTIPLE), _MIN_PART_ELEMENTS)
-    return [slice(start, start + step) for start in range(0, max(map(len, pieces)), step)]
+def _run_rounds(
+    network: Network, rounds: Sequence[Round], run: Callable[[int, Round], Iterator[None]]
+) -> None:
+    """`run` yields after it has started a transfer. Every rank takes the same turns."""
+    scratch = network.scratch
+    slots = _ROUNDS_IN_FLIGHT if network.shared is None and scratch.device.type == "cpu" else 1
+    waiting: deque[tuple[int, Iterator[None]]] = deque()
+
+    def advance(slot: int, steps: Iterator[None]) -> None:
+        scratch.slot = slot
+        for _ in steps:
+            waiting.append((slot, steps))
+            break
+
+    for i, round in enumerate(rounds):
+        while len(waiting) == slots:
+            advance(*waiting.popleft())
+        advance(i % slots, run(i, round))
+    while waiting:
+        advance(*waiting.popleft())
+    scratch.slot = 0
 
 
 def all_reduce(
-    recipe: Recipe, group: dist.ProcessGroup, channel: Channel, flat: Tensor, error: Tensor | None
+    recipe: Recipe, network: Network, tensor: Tensor, layout: Layout, errors: Errors | None = None
 ) -> None:
-    """`error` has what earlier calls lost in encoding. It is added in, and then replaced."""
-    pieces = cut(flat, group.size())
-    for span in _spans(pieces):
-        errors = None if error is None else [piece[span] for piece in cut(error, group.size())]
-        _Round(recipe, group, channel, [piece[span] for piece in pieces]).all_reduce(errors)
-    if error is not None:  # or one overflow would spoil every later step
-        torch.nan_to_num_(error, nan=0.0, posinf=0.0, neginf=0.0)
+    row = tensor.view(1, tensor.numel())
+
+    def run(i: int, round: Round) -> Iterator[None]:
+        window = in_place = layout.view(row, round)
+        if window is None:
+            window = network.scratch.get("window", 1, round.width, dtype=row.dtype)
+            layout.read([row], round, window)
+        step = _Step(recipe, network, round)
+        versions = step.scatter(window, errors.versions[i] if errors else None)
+        yield
+        stack, error = step.codec.stack(versions()), errors.totals[i] if errors else None
+        totals = step.gather(step.codec.encode(stack, error, **step.finish()))
+        yield
+        step.codec.decode(totals(), window, errors.overflowed if errors else None)
+        if in_place is None:
+            layout.write(window, round, row)
+
+    rounds = layout.rounds(1, network.ranks, row.device, recipe.plain_wire().itemsize)
+    _run_rounds(network, rounds, run)
 
 
 def reduce_scatter(
     recipe: Recipe,
-    group: dist.ProcessGroup,
-    channel: Channel,
-    pieces: Sequence[Tensor],
+    network: Network,
+    rows: Sequence[Tensor],
     out: Tensor,
+    layout: Layout,
+    errors: Errors | None = None,
 ) -> None:
-    for span in _spans(pieces):
-        versions = _Round(recipe, group, channel, [piece[span] for piece in pieces]).scatter()
-        recipe.fold(versions, pieces[0], [out[span]])
+    """The tensors of `rows` have two axes, and together a row for each rank."""
+    ranks, flag = network.ranks, errors.overflowed if errors else None
+
+    def run(i: int, round: Round) -> Iterator[None]:
+        window = network.scratch.get("window", ranks, round.width, dtype=recipe.dtype)
+        layout.read(rows, round, window)
+        step = _Step(recipe, network, round)
+        versions = step.scatter(window, errors.versions[i] if errors else None)
+        yield
+        total = network.scratch.get("total", 1, round.piece, dtype=out.dtype)
+        step.codec.fold(step.codec.stack(versions()), total[0], non_finite=flag, **step.finish())
+        layout.write(total, round, out.view(1, out.numel()))
+
+    _run_rounds(network, layout.rounds(ranks, ranks, out.device, recipe.plain_wire().itemsize), run)

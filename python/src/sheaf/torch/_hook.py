@@ -1,75 +1,93 @@
 """The hook for `DistributedDataParallel.register_comm_hook`."""
 
 # DDP compares the hook's annotations with its own types, so they must not be postponed here.
-import functools
-from typing import cast
+import gc
+import weakref
+from typing import Any
 
-import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch.distributed import GradBucket  # type: ignore[attr-defined]
 from torch.futures import Future
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.weak import WeakIdKeyDictionary
 
 from .._errors import InvalidArgumentError
-from .._types import Order, ScaleRule
-from . import _channel, _exchange
-from ._collectives import Wire, checked_recipe, flatten, member_group
+from ._channel import channel_of
+from ._collectives import member_group, run_all_reduce, start_sparse_all_reduce
+from ._network import Network
+from ._state import HookState, layout_for
+from ._tensors import plain
+
+_models: Any = WeakIdKeyDictionary()  # a weak reference to the model of each parameter
 
 
-class HookState:
-    """The options of `all_reduce_hook`, for one model.
+def remember(model: DistributedDataParallel) -> None:
+    for parameter in model.parameters():
+        _models[parameter] = weakref.ref(model)
 
-    With `error_feedback`, what a block format loses in one step is added to the next. That keeps a
-    float32 for each element of the gradients.
-    """
 
-    def __init__(
-        self,
-        group: dist.ProcessGroup | None = None,
-        wire: Wire = None,
-        *,
-        order: Order = "left_to_right",
-        scale_rule: ScaleRule = "round_up",
-        error_feedback: bool = False,
-    ) -> None:
-        recipe = checked_recipe(torch.float32, "avg", wire, order, scale_rule)
-        if error_feedback and not recipe.has_blocks():
-            raise InvalidArgumentError(f"error_feedback needs a block format, and wire is {wire!r}")
-        self.group = group
-        self.wire = recipe.wire
-        self.order = order
-        self.scale_rule = scale_rule
-        self.error_feedback = error_feedback
-        self._bucket_errors: dict[int, tuple[list[int], Tensor]] = {}
-        self._parameter_errors: dict[int, Tensor] = {}
+def _live_models() -> list[DistributedDataParallel]:
+    was_frozen = gc.get_freeze_count() != 0
+    gc.unfreeze()
+    gc.collect()  # or an earlier wrapper of the same module might still be there
+    found = [each for each in gc.get_objects() if issubclass(type(each), DistributedDataParallel)]
+    if was_frozen:
+        gc.freeze()
+    return found
 
-    def _error_of(self, bucket: GradBucket) -> Tensor:
-        """DDP lays its buckets out anew after the first step, and the errors move with them."""
-        parameters = [id(parameter) for parameter in bucket.parameters()]
-        known, error = self._bucket_errors.get(bucket.index(), (None, None))
-        if error is not None and known == parameters:
-            return error
-        flat = bucket.buffer()
-        error = torch.zeros_like(flat, dtype=torch.float32)
-        for parameter, gradient in zip(parameters, bucket.gradients(), strict=True):
-            start = int(gradient.storage_offset() - flat.storage_offset())
-            own = error[start : start + gradient.numel()]
-            if parameter in self._parameter_errors:
-                own.copy_(self._parameter_errors[parameter])
-            self._parameter_errors[parameter] = own
-        self._bucket_errors[bucket.index()] = (parameters, error)
-        return error
+
+def _model_of(parameter: Tensor) -> DistributedDataParallel:
+    """DDP does not tell a hook its model. Unless `attach` has, this searches for it, once."""
+    known = _models.get(parameter)
+    model: DistributedDataParallel | None = known and known()
+    if model is not None:
+        return model
+    models = [
+        model
+        for model in _live_models()
+        if getattr(model, "_comm_hooks", None) and any(p is parameter for p in model.parameters())
+    ]
+    if len({model.process_group for model in models}) != 1:
+        raise InvalidArgumentError(
+            "the hook cannot tell which DistributedDataParallel it serves; use sheaf.torch.attach"
+        )
+    remember(models[0])
+    return models[0]
+
+
+def _group_for(state: HookState, parameter: Tensor) -> dist.ProcessGroup:
+    if state.group is not None:
+        return member_group(state.group)
+    is_only_group = len(dist.distributed_c10d._world.pg_map) <= 1
+    return state._adopt(member_group(None if is_only_group else _model_of(parameter).process_group))
 
 
 def all_reduce_hook(
     state: HookState | dist.ProcessGroup | None, bucket: GradBucket
 ) -> Future[Tensor]:
     """Average a bucket of gradients across the ranks, while the backward pass goes on."""
-    if not isinstance(state, HookState):
-        state = HookState(state)
-    group = member_group(state.group)
-    flat = flatten(bucket.buffer(), "the bucket", group)
-    recipe = checked_recipe(flat.dtype, "avg", state.wire, state.order, state.scale_rule)
-    error = state._error_of(bucket) if state.error_feedback else None
-    collective = functools.partial(_exchange.all_reduce, recipe, group, flat=flat, error=error)
-    return cast(Future[Tensor], _channel.run(group, collective, [flat], async_op=True))
+    options = state if isinstance(state, HookState) else HookState(state)
+    parameters, buffer = bucket.parameters(), bucket.buffer()
+    group = _group_for(options, parameters[0])
+    channel = channel_of(group, buffer.device, "the bucket")
+    names = []
+    if options.error_feedback:
+        options._serve(_model_of(parameters[0]).module)
+        names = [options._names[id(parameter)] for parameter in parameters]
+        if bucket.index() == 0:
+            channel.start(options._feedback.begin_step, [options._feedback.flag_on(buffer.device)])
+    if buffer.is_sparse:
+        started = start_sparse_all_reduce(buffer, "avg", group).get_future()
+        return started.then(lambda done: done.value()[0])
+
+    values = plain(buffer, "the bucket")
+    recipe = options._recipe(values.dtype, "avg")
+    sizes = [gradient.nbytes // values.itemsize for gradient in bucket.gradients()]
+    layout = layout_for(recipe, sizes)
+
+    def collective(network: Network) -> None:
+        errors = options._errors_for(names, recipe, layout, 1, network)
+        run_all_reduce(recipe, network, values, layout, errors)
+
+    return channel.start(collective, [buffer])

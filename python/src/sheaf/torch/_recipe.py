@@ -1,72 +1,85 @@
-"""The local side of a collective: what travels, and how its versions are added."""
+"""A collective's options, checked before anything is sent."""
 
-from collections.abc import Sequence
+import functools
 from dataclasses import dataclass
-from typing import Any, cast
 
 import torch
-from torch import Tensor
+import torch.distributed as dist
 
 import sheaf
 
-from .._types import BlockFormat, Format, Op, Order, ScaleRule
+from .. import _core
+from .._types import Format, Op, Order, ScaleRule
 
 # The dtypes that are added in float32.
 FUSED_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
-Operand = Tensor | sheaf.Quantized
+AnyOp = Op | dist.ReduceOp | dist.ReduceOp.RedOpType
+Wire = Format | torch.dtype | None
 
 
 @dataclass(frozen=True)
 class Recipe:
+    dtype: torch.dtype
     op: Op
-    wire: Format | None
-    order: Order
-    scale_rule: ScaleRule
+    wire: Format | None = None
+    order: Order = "left_to_right"
+    scale_rule: ScaleRule = "round_up"
+    flat: bool = False
 
-    def is_fused(self, dtype: torch.dtype) -> bool:
-        return self.op in ("sum", "avg") and dtype in FUSED_DTYPES.values()
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in vars(self).items())
+
+    def is_fused(self) -> bool:
+        return self.op in ("sum", "avg") and self.dtype in FUSED_DTYPES.values()
 
     def has_blocks(self) -> bool:
         return self.wire is not None and self.wire not in FUSED_DTYPES
 
-    def converts(self, dtype: torch.dtype) -> bool:
-        return self.wire is not None and FUSED_DTYPES.get(self.wire) != dtype
+    def converts(self) -> bool:
+        return self.wire is not None and FUSED_DTYPES.get(self.wire) != self.dtype
 
-    def check(self, dtype: torch.dtype) -> None:
-        """Raise any error in the options, before a rank has sent anything."""
-        nothing = torch.empty((1, 0), dtype=dtype, device="cpu")
-        sheaf.reduce(nothing, self.op)
-        sheaf.sum(nothing.real.float(), order=self.order, scale_rule=self.scale_rule)
-        for name in (str(self.wire), str(dtype)):
-            if "float8" in name:
-                raise sheaf.UnsupportedError(
-                    f"{name} saturates, and so would hide an overflow; use a wider tensor, with a "
-                    "wire such as 'mxfp8_e4m3'"
-                )
-        if not self.is_fused(dtype) and (self.wire is not None or self.order == "tree"):
+    def plain_wire(self) -> torch.dtype:
+        """The dtype that travels, which for a block format is bytes."""
+        return torch.uint8 if self.has_blocks() else FUSED_DTYPES.get(str(self.wire), self.dtype)
+
+    def is_plain_reduction(self) -> bool:
+        """Whether it gives the bits of `sheaf.reduce`, on one machine."""
+        return self.order == "left_to_right" and not self.converts()
+
+
+def checked_recipe(
+    dtype: torch.dtype, op: AnyOp, wire: Wire, order: Order, scale_rule: ScaleRule, flat: bool
+) -> Recipe:
+    for name, value in (("order", order), ("scale_rule", scale_rule)):
+        if not isinstance(value, str):
             raise sheaf.UnsupportedError(
-                f"op is '{self.op}' and the dtype is {dtype}; a wire and a tree need 'sum' or "
-                "'avg' of float32, bfloat16 or float16"
+                f"{name} is of type {type(value).__name__}; it must be a name"
             )
+    try:
+        format = None if wire is None else _core.format_name(wire)
+    except sheaf.UnsupportedError as error:
+        raise sheaf.UnsupportedError(f"wire cannot be used: {error}") from None
+    return _cached_recipe(dtype, _core.op_name(op), format, order, scale_rule, bool(flat))
 
-    def message_bytes(self, count: int, dtype: torch.dtype) -> int:
-        if self.wire is None:
-            return count * dtype.itemsize
-        return sum(sheaf.format_bytes(self.wire, count))
 
-    def view(self, message: Tensor, count: int, dtype: torch.dtype) -> Operand:
-        """The elements in a message's bytes. A block format's scales follow its data."""
-        if not self.has_blocks():
-            return message.view(dtype if self.wire is None else FUSED_DTYPES[self.wire])
-        wire = cast(BlockFormat, self.wire)
-        data, scales = message.split_with_sizes(sheaf.format_bytes(wire, count))
-        return sheaf.Quantized(wire, (count,), data, scales)
-
-    def fold(self, versions: Sequence[Any], like: Tensor, out: Sequence[Operand]) -> None:
-        """Combine one version from each rank. `like` is a tensor of the caller's."""
-        if not self.is_fused(like.dtype):
-            sheaf.reduce(versions, self.op, out=out[0])
-            return
-        divisor = len(versions) if self.op == "avg" else None
-        sheaf.sum(versions, divisor=divisor, order=self.order, scale_rule=self.scale_rule, out=out)
+@functools.cache
+def _cached_recipe(
+    dtype: torch.dtype, op: Op, wire: Format | None, order: Order, scale_rule: ScaleRule, flat: bool
+) -> Recipe:
+    recipe = Recipe(dtype, op, wire, order, scale_rule, flat)
+    nothing = torch.empty((1, 0), dtype=dtype, device="cpu")
+    sheaf.reduce(nothing, op)
+    sheaf.sum(nothing.real.float(), order=order, scale_rule=scale_rule)
+    for name in (str(wire), str(dtype)):
+        if "float8" in name:
+            raise sheaf.UnsupportedError(
+                f"{name} saturates, and so would hide an overflow; use a wider tensor, with a "
+                "wire such as 'mxfp8_e4m3'"
+            )
+    if not recipe.is_fused() and (wire is not None or order == "tree"):
+        raise sheaf.UnsupportedError(
+            f"op is '{op}' and the dtype is {dtype}; a wire and a tree need 'sum' or "
+            "'avg' of float32, bfloat16 or float16"
+        )
+    return recipe
