@@ -211,6 +211,19 @@ def test_ddp_fsdp_tensor_parallel_and_compiled_graphs_need_no_change(job):
     assert job(2, frameworks, backend="sheaf") == [True] * 2
 
 
+def uneven_inputs(rank, ranks):
+    model = DistributedDataParallel(nn.Linear(1, 1, bias=False))
+    with model.join(divide_by_initial_world_size=False):
+        for _ in range(1 + rank):
+            model.zero_grad()
+            model(torch.ones(1)).sum().backward()
+    return model.module.weight.grad.item()
+
+
+def test_ddp_can_wait_in_cpp_for_a_call_that_python_started(job):
+    assert job(2, uneven_inputs, backend="sheaf")[1] == 1
+
+
 def failures(rank, ranks):
     with pytest.raises(sheaf.InvalidArgumentError, match="the ranks differ"):
         dist.all_reduce(torch.ones(250 + rank), group=dist.new_group())

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from datetime import timedelta
@@ -202,7 +203,7 @@ def refusals(rank, ranks):
     for call, kind, words in [
         (lambda: all_reduce(ones, "mean"), ValueError, "op is 'mean'"),
         (lambda: all_reduce(ones, "band"), TypeError, "op is band"),
-        (lambda: all_reduce(ones, wire="fp4"), ValueError, "format is 'fp4'"),
+        (lambda: all_reduce(ones, wire="fp4"), ValueError, "wire is 'fp4'"),
         (lambda: all_reduce(ones, wire=torch.float64), TypeError, "wire"),
         (lambda: all_reduce(ones, wire=["mxint8"]), TypeError, "wire"),
         (lambda: all_reduce(ones, ["sum"]), TypeError, "op is"),
@@ -325,6 +326,25 @@ def from_three_threads(rank, ranks):
 
 def test_threads_take_turns_in_the_order_of_their_calls(job):
     assert job(2, from_three_threads) == [[[[2], [200], [14]]] * 4] * 2
+
+
+def first_calls_race(rank, ranks):
+    sys.setswitchinterval(1e-6)
+    for _ in range(10):
+        group, tensors = dist.new_group(), [torch.ones(1) for _ in range(3)]
+        threads = [threading.Thread(target=all_reduce, args=(t, "sum", group)) for t in tensors[:2]]
+        for thread in threads:
+            thread.start()
+            thread.join(rank * 60)
+        for thread in threads:
+            thread.join()
+        dist.all_reduce(tensors[2], group=group)
+        assert torch.cat(tensors).tolist() == [2] * 3
+    return True
+
+
+def test_two_threads_may_make_the_first_calls(job):
+    assert job(2, first_calls_race, timeout=20) == [True] * 2
 
 
 def disagree(rank, ranks):

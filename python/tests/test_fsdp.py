@@ -1,7 +1,5 @@
 """attach under FSDP2, in real Gloo jobs."""
 
-import io
-
 import pytest
 import reference
 import torch
@@ -10,6 +8,7 @@ from placing import expected, group_on
 from reference import normal, same_bits
 from test_hook import SIZES, Given, gradients_at
 from torch import nn
+from torch.distributed import checkpoint
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.fsdp import fully_shard
 
@@ -55,7 +54,7 @@ def test_blocks_start_at_each_parameters_shard(job):
     assert job(3, check_bits) == [True] * 3
 
 
-def with_feedback(rank, ranks):
+def with_feedback(rank, ranks, folder):
     mesh = DeviceMesh.from_group(group_on("aab"), "cpu")
     model, resumed = Halves(mesh), Halves(mesh)
     state = attach(model, wire="mxfp4", error_feedback=True)
@@ -63,19 +62,24 @@ def with_feedback(rank, ranks):
     total = sum(torch.cat(step(model, gradients_at(0))) for _ in range(30))
     assert (total - 30 * exact).abs().max() < 1
 
-    torch.save(state.state_dict(), file := io.BytesIO())
-    attach(resumed).load_state_dict(torch.load(io.BytesIO(file.getvalue())))
+    with torch.no_grad():
+        resumed(gradients_at(0))
+    checkpoint.save({"sheaf": state}, checkpoint_id=folder)
+    checkpoint.load({"sheaf": attach(resumed, "mxfp4", error_feedback=True)}, checkpoint_id=folder)
+    with pytest.raises(sheaf.InvalidArgumentError, match="already"):
+        attach(resumed)
     for i in (1, 2):
         assert same_bits(*(torch.cat(step(each, gradients_at(i))) for each in (model, resumed)))
 
     huge = [1e6 * gradient for gradient in gradients_at(3)]
     huge[0][0] = float("inf")  # which only rank 0's shard shows
     step(model, huge)
+    model([1e6 * gradient for gradient in gradients_at(5)]).backward()  # a second micro-batch
     return torch.cat(step(model, gradients_at(4))).abs().max().item() < 5
 
 
-def test_error_feedback_loses_nothing_resumes_and_survives_an_overflow(job):
-    assert job(3, with_feedback) == [True] * 3
+def test_error_feedback_loses_nothing_resumes_and_survives_an_overflow(job, tmp_path):
+    assert job(3, with_feedback, tmp_path) == [True] * 3
 
 
 def hybrid(rank, ranks):

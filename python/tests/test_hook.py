@@ -72,7 +72,7 @@ def drift(rank, ranks, error_feedback):
     total = sum(step(model, everyone[rank].split(sizes)) for _ in range(40))
     lost = total - 40 * everyone.mean(0)
     if error_feedback:  # all that is missing from the sum is still held, by one rank or another
-        errors = state.state_dict()["errors"]
+        errors = state.state_dict()[f"rank {rank} of {ranks}"][0]["errors"]
         wholes = [errors[name] for name, _ in model.module.named_parameters()]
         held = torch.cat([whole["version"] / ranks + whole["total"] for whole in wholes], 1)[0]
         dist.all_reduce(held)
@@ -168,8 +168,10 @@ def test_a_lost_rank_fails_the_backward_pass(job):
 
 
 def test_the_options_are_checked_at_once():
-    with pytest.raises(sheaf.InvalidArgumentError, match="format is 'mxint4'"):
+    with pytest.raises(sheaf.InvalidArgumentError, match="wire is 'mxint4'"):
         HookState(wire="mxint4")
+    with pytest.raises(sheaf.UnsupportedError, match="give a format as wire='mxint8'"):
+        HookState("mxint8")
     with pytest.raises(sheaf.InvalidArgumentError, match="error_feedback needs a block format"):
         HookState(wire="bfloat16", error_feedback=True)
 
@@ -310,7 +312,8 @@ def wrong_states(rank, ranks):
     step(model, [torch.full((64,), 0.3)])
     saved = [None] * ranks
     dist.all_gather_object(saved, state.state_dict())
-    renamed = {**saved[rank], "errors": {"bias": saved[rank]["errors"]["weights.0"]}}
+    (own,) = saved[rank][place := f"rank {rank} of 2"]
+    renamed = saved[rank] | {place: (own | {"errors": {"bias": own["errors"]["weights.0"]}},)}
     for call, words in [
         (lambda: state.load_state_dict(saved[1 - rank]), f"that of rank {1 - rank} of 2"),
         (lambda: state.load_state_dict(renamed), "has bias, which the model lacks"),
@@ -321,10 +324,15 @@ def wrong_states(rank, ranks):
     ]:
         with pytest.raises(sheaf.InvalidArgumentError, match=words):
             call()
-    torch.testing.assert_close(state.state_dict()["errors"], saved[rank]["errors"], rtol=0, atol=0)
+    torch.testing.assert_close(
+        state.state_dict()[place][0]["errors"], own["errors"], rtol=0, atol=0
+    )
+
+    with pytest.raises(sheaf.UnsupportedError, match="float64"):
+        attach(DistributedDataParallel(Given(4).double()), wire="mxint8")
 
     moved = DistributedDataParallel(Given(64), process_group=group_on("ab"))
-    attach(moved).load_state_dict(saved[rank] | {"senders": [[0, 1]]})
+    attach(moved).load_state_dict(saved[rank] | {place: (own | {"senders": [[0, 1]]},)})
     with pytest.warns(UserWarning, match="starts afresh"):
         step(moved, [torch.ones(64)])
     return True

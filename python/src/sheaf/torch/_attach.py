@@ -40,9 +40,14 @@ def attach(
             f"has {len(replicated)} and {len(sharded)} such modules"
         )
     if sharded:
+        for module in sharded:  # after a forward pass, the root's parameters are stand-ins
+            module.reshard()
         state._serve(model)
         _fsdp.attach_to_modules(sharded, state)
         return state
+    for parameter in replicated[0].parameters():
+        if parameter.requires_grad:
+            state._recipe(parameter.real.dtype, "avg")
     state.group = replicated[0].process_group
     state._serve(replicated[0].module)
     replicated[0].register_comm_hook(state, _hook.all_reduce_hook)

@@ -3,6 +3,7 @@
 import functools
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -25,7 +26,7 @@ from ._tensors import as_numbers, copy_all, op_on_numbers, plain, write_through
 NAME = "sheaf"
 
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-_INTEGERS = (torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64, torch.bool)
+_INTEGERS = (torch.int8, torch.uint8, torch.int32, torch.int64, torch.bool)
 
 
 class _NotServedError(Exception):
@@ -127,7 +128,10 @@ def _collective(plan: Callable[..., _Plan]) -> Callable[..., dist.Work]:
             return work
         sequencer = self._sequencer
         if is_async:
-            return _Work(results, sequencer, sequencer.start(job))
+            work = _Work(results, sequencer, sequencer.start(job))
+            if len(results) == 1 and results[0].numel() == 1:
+                self._kept_works.append(work)
+            return work
         if is_one_call and sequencer.is_idle() and not self._shared.is_busy:
             job()
         else:
@@ -147,6 +151,9 @@ class SharedProcessGroup(dist.ProcessGroup):
         self._gloo = group_around(store, gloo)
         self._shared = shared
         self._sequencer = Sequencer(shared.close)
+        # DDP's join gives the Work of a one-element allreduce to C++, which does not keep the
+        # Python object alive, and would then wait for ever.
+        self._kept_works: deque[dist.Work] = deque(maxlen=1024)
         self._stop = weakref.finalize(self, self._sequencer.stop)
 
     def getBackendName(self) -> str:

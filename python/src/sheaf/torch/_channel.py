@@ -27,6 +27,7 @@ from ._sequencer import Sequencer, future_of, out_of_step
 Collective = Callable[[Network], object]
 
 _TOKEN_BYTES = 16
+_opening = threading.RLock()
 
 
 class Channel(Protocol):
@@ -87,8 +88,9 @@ class ThreadChannel:
 
     def _greet(self) -> None:
         """The only use of the program's own group, which must keep the order of its calls."""
-        if self._greetings is None and (group := self._group()) is not None:
-            self._greetings = start_gathering(group, self._greeting)
+        with _opening:
+            if self._greetings is None and (group := self._group()) is not None:
+                self._greetings = start_gathering(group, self._greeting)
 
     def _connected(self) -> Network:
         if self._network is None:
@@ -211,7 +213,6 @@ def _open(group: dist.ProcessGroup, device: torch.device, name: str) -> Channel:
 _channels: "weakref.WeakKeyDictionary[dist.ProcessGroup, dict[torch.device, Channel]]" = (
     weakref.WeakKeyDictionary()
 )
-_opening = threading.RLock()
 
 
 def channel_of(group: dist.ProcessGroup, device: torch.device, name: str) -> Channel:

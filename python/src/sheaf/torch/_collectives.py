@@ -10,7 +10,7 @@ from torch.futures import Future
 from .. import _core
 from .._errors import InvalidArgumentError, UnsupportedError
 from .._pytorch import increment_versions
-from .._types import Order, ScaleRule
+from .._types import Op, Order, ScaleRule
 from . import _exchange
 from ._channel import Channel, Collective, channel_of
 from ._exchange import Errors
@@ -70,15 +70,17 @@ def _describe(name: str, sizes: tuple[int, ...], recipe: Recipe, has_feedback: b
     return f"{name} of {sum(sizes)} elements{parts}, with {recipe}, error_feedback {has_feedback}"
 
 
-def start_sparse_all_reduce(tensor: Tensor, op: AnyOp, group: dist.ProcessGroup) -> dist.Work:
+def start_sparse_all_reduce(tensor: Tensor, op: Op, group: dist.ProcessGroup) -> Future[Tensor]:
     """Sparse tensors are the back end's own business."""
-    name = _core.op_name(op)
-    if name not in ("sum", "avg"):
-        raise UnsupportedError(f"op is '{name}'; a sparse tensor takes only 'sum' and 'avg'")
-    if name == "avg":
-        tensor.div_(group.size())
+    if op not in ("sum", "avg"):
+        raise UnsupportedError(f"op is '{op}'; a sparse tensor takes only 'sum' and 'avg'")
+
+    def finish(done: Future[list[Tensor]]) -> Tensor:
+        done.wait()
+        return tensor.div_(group.size()) if op == "avg" else tensor
+
     work: dist.Work = dist.all_reduce(tensor, group=group, async_op=True)
-    return work
+    return work.get_future().then(finish)
 
 
 def all_reduce(
@@ -101,7 +103,11 @@ def all_reduce(
     """
     group = member_group(group)
     if isinstance(tensor, Tensor) and tensor.is_sparse:
-        return _finish(start_sparse_all_reduce(tensor, op, group), async_op)
+        recipe = checked_recipe(tensor.dtype, op, wire, order, scale_rule, flat)
+        future = start_sparse_all_reduce(tensor, recipe.op, group)
+        if not async_op:
+            future.wait()
+        return future if async_op else None
     values = _writable(tensor, "tensor")
     op = op_on_numbers(_core.op_name(op), tensor.dtype)
     recipe = checked_recipe(values.dtype, op, wire, order, scale_rule, flat)
@@ -116,13 +122,6 @@ def all_reduce(
         write_through(values, lambda dense: run_all_reduce(recipe, network, dense, layout))
 
     return _post(channel, collective, [tensor], async_op)
-
-
-def _finish(work: dist.Work, async_op: bool) -> Future[Tensor] | None:
-    if async_op:
-        return cast(Future[Tensor], work.get_future().then(lambda done: done.value()[0]))
-    work.wait()
-    return None
 
 
 def _writable(tensor: Tensor, name: str) -> Tensor:

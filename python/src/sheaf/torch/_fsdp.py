@@ -22,6 +22,7 @@ class _Step:
     """FSDP does not say when a backward pass begins. One does when a module comes round again."""
 
     def __init__(self) -> None:
+        self.shards: list[Any] = []  # of the whole model
         self._seen: set[int] | None = None
 
     def begins_with(self, module: object) -> bool:
@@ -30,6 +31,14 @@ class _Step:
             return True
         self._seen.add(id(module))
         return False
+
+    def mark_overflow_so_far(self, flag: Tensor) -> None:
+        """Gradients may add up over several passes, and an overflow in one spoils them all."""
+        gradients = (shard.sharded_param.grad for shard in self.shards)
+        held = [own for each in gradients if each is not None and (own := each.to_local()).numel()]
+        if held:
+            largest = torch.stack([norm.float() for norm in torch._foreach_norm(held, torch.inf)])
+            flag.copy_(largest.isfinite().all().logical_not())
 
 
 class _ReduceScatter:
@@ -71,6 +80,7 @@ class _ReduceScatter:
         def collective(network: Network) -> None:
             if begins_step and state.error_feedback:
                 state._feedback.begin_step(network)
+                self._step.mark_overflow_so_far(state._feedback.flag_on(out.device))
             errors = None
             if recipe.has_blocks():
                 errors = state._errors_for(list(trained), recipe, layout, network.ranks, network)
@@ -86,6 +96,9 @@ def attach_to_modules(modules: Sequence[nn.Module], state: HookState) -> None:
         shards = module._get_fsdp_state()._fsdp_param_group  # type: ignore[operator]
         if shards is None:
             continue
+        if isinstance(shards._reduce_scatter_comm, _ReduceScatter):
+            raise InvalidArgumentError("Sheaf is attached to this model already")
+        step.shards += shards.fsdp_params
         mesh_sizes = {shard.sharded_param.device_mesh.size() for shard in shards.fsdp_params}
         if state.error_feedback and mesh_sizes != {shards.mesh_info.shard_mesh_size}:
             raise InvalidArgumentError(

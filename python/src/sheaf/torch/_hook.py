@@ -78,8 +78,7 @@ def all_reduce_hook(
         if bucket.index() == 0:
             channel.start(options._feedback.begin_step, [options._feedback.flag_on(buffer.device)])
     if buffer.is_sparse:
-        started = start_sparse_all_reduce(buffer, "avg", group).get_future()
-        return started.then(lambda done: done.value()[0])
+        return start_sparse_all_reduce(buffer, "avg", group)
 
     values = plain(buffer, "the bucket")
     recipe = options._recipe(values.dtype, "avg")

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import get_args
 
 import torch
 import torch.distributed as dist
@@ -9,7 +10,8 @@ import torch.distributed as dist
 import sheaf
 
 from .. import _core
-from .._types import Format, Op, Order, ScaleRule
+from .._names import brief_repr
+from .._types import BlockFormat, Format, Op, Order, ScaleRule
 
 # The dtypes that are added in float32.
 FUSED_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -58,8 +60,11 @@ def checked_recipe(
             )
     try:
         format = None if wire is None else _core.format_name(wire)
-    except sheaf.UnsupportedError as error:
-        raise sheaf.UnsupportedError(f"wire cannot be used: {error}") from None
+    except sheaf.Error as error:
+        names = ", ".join([*FUSED_DTYPES, *get_args(BlockFormat)])
+        raise type(error)(
+            f"wire is {brief_repr(wire)}; it must be None or one of {names}"
+        ) from None
     return _cached_recipe(dtype, _core.op_name(op), format, order, scale_rule, bool(flat))
 
 

@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 from torch import nn
 
-from .._errors import InvalidArgumentError
+from .._errors import InvalidArgumentError, UnsupportedError
 from .._types import Op, Order, ScaleRule
 from ._exchange import Errors, route_of
 from ._feedback import Feedback
@@ -26,8 +26,8 @@ def parameter_names(model: nn.Module) -> dict[int, str]:
     return {id(p): name.replace("_orig_mod.", "") for name, p in model.named_parameters()}
 
 
-def _place() -> list[int] | None:
-    return [dist.get_rank(), dist.get_world_size()] if dist.is_initialized() else None
+def _place() -> str | None:
+    return f"rank {dist.get_rank()} of {dist.get_world_size()}" if dist.is_initialized() else None
 
 
 class HookState:
@@ -47,6 +47,8 @@ class HookState:
         flat: bool = False,
         error_feedback: bool = False,
     ) -> None:
+        if isinstance(group, str | torch.dtype):
+            raise UnsupportedError(f"group is {group!r}; give a format as wire={group!r}")
         recipe = checked_recipe(torch.float32, "avg", wire, order, scale_rule, flat)
         if error_feedback and not recipe.has_blocks():
             raise InvalidArgumentError(f"error_feedback needs a block format, and wire is {wire!r}")
@@ -60,14 +62,16 @@ class HookState:
         self._model: weakref.ref[nn.Module] | None = None
         self._names: dict[int, str] = {}
         # A state may be saved and read while there is no process group.
-        self._saved_place: list[int] | None = None
+        self._saved_place: str | None = None
         self._saved_ranks: list[int] | None = None
 
     def state_dict(self) -> dict[str, Any]:
         """A copy, of plain values and CPU tensors. Take it between steps. It is not collective."""
-        options = {name: getattr(self, name) for name in _OPTIONS}
-        place = self._saved_place or _place()
-        return {"version": _FORMAT_VERSION, "place": place, **options, **self._feedback.save()}
+        saved = {"version": _FORMAT_VERSION} | {name: getattr(self, name) for name in _OPTIONS}
+        # torch.distributed.checkpoint keeps one copy of each key, and takes a tuple as one value.
+        if self.error_feedback and (place := self._saved_place or _place()) is not None:
+            saved[place] = (self._feedback.save(),)
+        return saved
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """As with an optimiser, the saved options replace the present ones."""
@@ -93,8 +97,10 @@ class HookState:
                     f"the state has version {saved['version']!r}, and needs a later Sheaf"
                 )
             state = HookState(**{name: saved[name] for name in _OPTIONS})
-            state._feedback = Feedback.load(dict(saved))
-            state._saved_place = saved["place"] if saved["errors"] else None
+            places = [key for key in saved if key.startswith("rank ")]
+            if places:
+                state._saved_place = next((key for key in places if key == _place()), places[0])
+                state._feedback = Feedback.load(*saved[state._saved_place])
         except (KeyError, TypeError, AttributeError) as error:
             raise InvalidArgumentError(
                 f"that is no result of HookState.state_dict(): {error!r}"
@@ -103,11 +109,10 @@ class HookState:
 
     def _check_fit(self, names: dict[int, str]) -> None:
         saved, place = self._saved_place, _place()
-        if saved is not None and place is not None and list(saved) != place:
+        if saved is not None and place is not None and saved != place:
             raise InvalidArgumentError(
-                f"the state is that of rank {saved[0]} of {saved[1]}, and this is rank {place[0]} "
-                f"of {place[1]}; with error_feedback each rank saves its own, and another number "
-                "of ranks starts with a new one"
+                f"the state is that of {saved}, and this is {place}; with error_feedback each rank "
+                "saves its own, and another number of ranks starts with a new one"
             )
         if names and (unknown := self._feedback.names() - set(names.values())):
             raise InvalidArgumentError(f"the state has {min(unknown)}, which the model lacks")
