@@ -12,11 +12,11 @@ AM_LIBTOOLFLAGS = --tag=disable-static
 dist_doc_DATA = CHANGELOG.md LICENSE README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/api.md docs/architecture.md docs/building.md docs/checkpoints.md \
-  docs/collectives.md docs/custom-operators.md docs/erasure-coding.md docs/executors.md \
+  docs/custom-operators.md docs/erasure-coding.md docs/executors.md \
   docs/fused-sum.md docs/gpu.md docs/groups.md docs/isal.md docs/mpi.md \
   docs/parity-format.md docs/performance.md docs/programs.md \
   docs/python.md docs/pytorch.md docs/reductions.md docs/settings.md docs/shards.md \
-  docs/streams.md docs/testing.md docs/tracing.md docs/ucc.md
+  docs/streams.md docs/testing.md docs/totals.md docs/tracing.md docs/ucc.md
 plotsdir = $(manualdir)/plots
 dist_plots_DATA = docs/plots/isal.png docs/plots/layouts.png docs/plots/mpi.png docs/plots/ucc.png
 
@@ -32,6 +32,7 @@ include package/Makefile.inc
 include include/Makefile.inc
 include src/Makefile.inc
 include src/gpu/Makefile.inc
+include src/fortran/Makefile.inc
 include src/plugins/Makefile.inc
 include src/plugins/collectives/Makefile.inc
 include src/plugins/isal/Makefile.inc

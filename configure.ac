@@ -19,8 +19,10 @@ AC_DEFINE_UNQUOTED([SHEAF_SONAME], ["libsheaf.so.$soname_number"], [The name tha
 dnl With debug information the unrolled kernels take twice as long to build.
 : ${CFLAGS=-O2}
 : ${CXXFLAGS=-O2}
+: ${FCFLAGS=-O2}
 AC_PROG_CC
 AC_PROG_CXX
+AC_PROG_FC
 AC_PROG_AWK
 LT_INIT([dlopen disable-static])
 AC_LANG([C++])
@@ -80,7 +82,7 @@ AS_IF([test "$enable_tracing" = no], [AC_DEFINE([SHEAF_NO_TRACING], [1], [Built 
 AM_CONDITIONAL([TRACING], [test "$enable_tracing" != no])
 SHEAF_CHECK_NVTX
 
-SHEAF_OPTIONAL_PACKAGE([gtest], [GTEST], [gtest >= 1.10], [the tests], [libgtest-dev])
+SHEAF_OPTIONAL_PACKAGE([gtest], [GTEST], [gtest >= 1.10 mpfr], [the tests], [libgtest-dev libmpfr-dev])
 SHEAF_OPTIONAL_PACKAGE([benchmark], [BENCHMARK], [benchmark >= 1.6], [the benchmarks],
   [libbenchmark-dev])
 SHEAF_OPTIONAL_LIBRARY([isal], [ISAL], [isa-l.h], [gf_inv(2)], [-lisal], [],
@@ -91,6 +93,7 @@ SHEAF_OPTIONAL_LIBRARY([xxhash], [XXHASH], [xxhash.h], [XXH3_64bits("", 0) == 0]
   [the checksums of libsheaf_mpi and sheaf_shards], [libxxhash-dev])
 SHEAF_OPTIONAL_LIBRARY([ucx], [UCX], [ucp/api/ucp.h], [ucp_get_version_string() == 0],
   [-lucp -lucs], [], [examples/ucx_allreduce], [libucx-dev])
+SHEAF_CHECK_FORTRAN
 SHEAF_CHECK_NCCL
 SHEAF_CHECK_UCC
 SHEAF_CHECK_MPI
@@ -122,6 +125,7 @@ Sheaf $PACKAGE_VERSION will build:
   Tests on real UCC $ucc_summary
   MPI               $mpi_summary
   Its collectives   $routes_summary
+  Fortran module    $fortran_summary
   libsheaf_mpi      $parity_summary
   ucx_allreduce     $ucx_summary
   ISA-L as a peer   $isal_summary

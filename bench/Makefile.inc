@@ -16,6 +16,7 @@ bench_sheaf_bench_SOURCES = \
   bench/sum.cc \
   bench/summary.cc bench/summary.h \
   bench/sweep.cc bench/variants.h \
+  bench/total.cc \
   test/support/oracle.cc
 bench_sheaf_bench_CPPFLAGS = $(test_cppflags) $(BENCHMARK_CFLAGS) $(UCC_CPPFLAGS) $(ISAL_CPPFLAGS)
 bench_sheaf_bench_LDADD = libsheaf.la $(BENCHMARK_LIBS) $(ISAL_LIBS)

@@ -49,6 +49,7 @@ void register_all(std::list<Rig>* rigs, size_t sweep_bytes) {
       register_sweep(rig, sweep_bytes);
     } else {
       register_scaling(rig);
+      register_total(rig);
       register_mpi(rig);
 #if SHEAF_HAVE_ISAL
       register_isal(rig);

@@ -24,6 +24,7 @@ void register_mpi(Rig& rig);
 void register_scaling(Rig& rig);
 void register_sum(Rig& rig);
 void register_sweep(Rig& rig, size_t bytes);  // of each source
+void register_total(Rig& rig);
 // Only in a build with ISA-L.
 void register_isal(Rig& rig);
 // Only in a build with UCC.

@@ -1,9 +1,11 @@
 // On a GPU: the shipped kernels against CUB and NCCL, and against themselves in other shapes.
+#include <cmath>
 #include <memory>
 
 #include "race.h"
 #include "suites.h"
 #include "summary.h"
+#include "support/oracle.h"
 #include "variants.h"
 
 namespace sheaf::bench {
@@ -53,6 +55,53 @@ void race_encode(benchmark::State& state, Rig& rig, size_t len, size_t gap,
                variant, {operands.first, operands.stride, kDataShards, len, rows, rig.stream()});
 }
 
+// Each contender's result is where a reduction's destination would be.
+void race_total(benchmark::State& state, Rig& rig, const Shape& shape, const Variant& variant) {
+  const Operands operands(rig, shape, 0);
+  sheaf_executor_t* ex = rig.executor();
+  auto* on_device = reinterpret_cast<sheaf_total_t*>(operands.dst);
+  const Block block{operands.first,
+                    operands.stride,
+                    1,
+                    shape.bytes,
+                    nullptr,
+                    rig.stream(),
+                    sheaf_dtype_size(shape.dtype)};
+  const Work ours = repeated([&] {
+    must(sheaf_total_add(ex, on_device, operands.first, nullptr, shape.count(), shape.dtype));
+  });
+  const Work theirs = repeated([&] { variant.launch(block); });
+
+  // Its sum is not exact, but a peer that did other work would be far off.
+  sheaf_total_t total{};
+  uint8_t rounded[sizeof(double)];
+  double exact = 0;
+  must(sheaf_mem_copy(ex, on_device, &total, sizeof total));
+  ours(1);
+  must(sheaf_mem_copy(ex, &total, on_device, sizeof total));
+  must(sheaf_total_round(&total, SHEAF_FLOAT64, &exact));
+  theirs(1);
+  must(sheaf_mem_copy(ex, rounded, on_device, sizeof rounded));
+  const double tolerance = 1e-3 * std::abs(exact) + 1e-6 * static_cast<double>(shape.count());
+  if (!(std::abs(test::oracle::read(shape.dtype, rounded) - exact) <= tolerance))
+    throw std::runtime_error("the contenders' results differ");
+
+  const double ratio = Race(state, rig, {ours, theirs}).speed_ratio(0, 1);
+  state.counters["over_variant"] = ratio;
+  record_ratio(rig.name() + (": an exact total over " + variant.name), shape.name(), ratio);
+}
+
+void register_totals(Rig& rig, const Variant& variant, size_t bytes) {
+  for (const sheaf_dtype_t dtype : {SHEAF_FLOAT64, SHEAF_FLOAT32}) {
+    for (const size_t size : {bytes, bytes / 16}) {
+      const Shape shape{dtype, SHEAF_SUM, 1, std::max<size_t>(size, 4 << 20)};
+      register_race(
+          std::string("peers/") + rig.name() + "/total/" + shape.name() + "/" + variant.name,
+          [=, &rig, &variant](benchmark::State& state) { race_total(state, rig, shape, variant); });
+    }
+  }
+}
+
 void register_variant(Rig& rig, const Variant& variant, size_t bytes) {
   const auto add = [&](const std::string& cell, size_t gap, auto race, auto size) {
     register_race(
@@ -84,7 +133,7 @@ void register_sweep(Rig& rig, size_t bytes) {
   if (module == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe)
   for (const Variant& variant :
        *reinterpret_cast<ListVariants>(dlsym(module, kListVariantsName))()) {
-    register_variant(rig, variant, bytes);
+    (variant.kind == Variant::kPeerTotal ? register_totals : register_variant)(rig, variant, bytes);
   }
 }
 

@@ -13,6 +13,14 @@
 #define SHEAF_HAS_CUB
 #endif
 
+#ifdef __CUDACC__
+#include <cub/device/device_reduce.cuh>
+#if CUB_VERSION >= 300100
+#include <cuda/__execution/determinism.h>
+#include <cuda/__execution/require.h>
+#endif
+#endif
+
 #ifdef SHEAF_HAS_NCCL
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -137,6 +145,40 @@ void launch_cub(const Block& block) {
 }
 #endif
 
+#ifdef __CUDACC__
+// Calls `sum(terms, result, count)` for the block's type.
+template <class Sum>
+void launch_total(const Block& block, Sum sum) {
+  const auto launch = [&](auto zero) {
+    using T = decltype(zero);
+    must(sum(reinterpret_cast<const T*>(block.first),
+             reinterpret_cast<T*>(block.first + block.stride),
+             static_cast<int>(block.bytes / sizeof(T))));
+  };
+  block.element_bytes == sizeof(double) ? launch(0.0) : launch(0.0F);
+}
+
+// Its scratch memory follows the result.
+void launch_cub_total(const Block& block) {
+  launch_total(block, [&](auto* terms, auto* result, int count) {
+    size_t bytes = block.bytes / 2;
+    return cub::DeviceReduce::Sum(block.first + block.stride + bytes, bytes, terms, result, count,
+                                  vendor::stream_of(block.stream));
+  });
+}
+
+#if CUB_VERSION >= 300100
+void launch_reproducible_cub_total(const Block& block) {
+  const cuda::std::execution::env options{
+      cuda::stream_ref{vendor::stream_of(block.stream)},
+      cuda::execution::require(cuda::execution::determinism::gpu_to_gpu)};
+  launch_total(block, [&](auto* terms, auto* result, int count) {
+    return cub::DeviceReduce::Sum(terms, result, count, options);
+  });
+}
+#endif
+#endif
+
 #ifdef SHEAF_HAS_NCCL
 // NCCL leaves the grid to its caller. A block gets two turns of NCCL's unrolled loop.
 constexpr unsigned kNcclThreads = 256;
@@ -166,6 +208,13 @@ extern "C" SHEAF_API const std::vector<Variant>* sheaf_bench_variants() {
     std::vector<Variant> all;
 #ifdef SHEAF_HAS_CUB
     all.push_back({Variant::kPeerSum, "CUB's DeviceTransform", launch_cub});
+#endif
+#ifdef __CUDACC__
+    all.push_back({Variant::kPeerTotal, "CUB's DeviceReduce", launch_cub_total});
+#if CUB_VERSION >= 300100
+    all.push_back(
+        {Variant::kPeerTotal, "CUB's reproducible DeviceReduce", launch_reproducible_cub_total});
+#endif
 #endif
 #ifdef SHEAF_HAS_NCCL
     all.push_back({Variant::kPeerSum, "NCCL's LocalReduceSum", launch_nccl});

@@ -1,4 +1,5 @@
-// Other ways to sum and to encode on a GPU. variants.cu is built once per vendor, as a module.
+// Other ways to sum, to total and to encode on a GPU. variants.cu is built once per vendor, as a
+// module.
 #pragma once
 
 #include <cstddef>
@@ -17,10 +18,11 @@ struct Block {
   size_t bytes;         // of each
   const uint8_t* rows;  // of the code
   void* stream;
+  size_t element_bytes = sizeof(float);  // a total may be of float64 too
 };
 
 struct Variant {
-  enum Kind { kPeerSum, kSum, kEncode };
+  enum Kind { kPeerSum, kPeerTotal, kSum, kEncode };
 
   Kind kind;
   std::string name;  // for one of Sheaf's own kernels, its shape as tuning.h spells it

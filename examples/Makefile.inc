@@ -7,6 +7,12 @@ examples_fused_sums_LDADD = src/libprogram.la libsheaf.la -lm
 examples_reduce_files_LDADD = src/libprogram.la libsheaf.la
 examples_ring_allreduce_LDADD = libsheaf.la
 
+if HAVE_MPI
+noinst_PROGRAMS += examples/conjugate_gradients
+examples_conjugate_gradients_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+examples_conjugate_gradients_LDADD = libsheaf.la $(MPI_LIBS)
+endif
+
 if HAVE_UCX
 noinst_PROGRAMS += examples/ucx_allreduce/ucx_allreduce
 examples_ucx_allreduce_ucx_allreduce_SOURCES = \

@@ -6,7 +6,7 @@ cmakedir = $(libdir)/cmake/sheaf
 cmake_DATA = package/sheafConfig.cmake package/sheafConfigVersion.cmake
 pkgconfig_DATA = package/sheaf.pc
 
-package_files = $(cmake_DATA) package/sheaf.pc package/sheaf-mpi.pc
+package_files = $(cmake_DATA) package/sheaf.pc package/sheaf-fortran.pc package/sheaf-mpi.pc
 EXTRA_DIST += $(package_files:=.in)
 CLEANFILES += $(package_files)
 

@@ -10,7 +10,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sheaf
   native/arguments.cc native/array.cc native/coding.cc native/errors.cc native/formats.cc
   native/framework.cc native/group.cc native/module.cc native/partial_sums.cc native/reduce.cc
-  native/shutdown.cc native/site.cc native/sum.cc native/tensor.cc)
+  native/shutdown.cc native/site.cc native/sum.cc native/tensor.cc native/total.cc)
 target_compile_options(_core PRIVATE -Wall -Wextra)
 install(TARGETS _core LIBRARY DESTINATION sheaf)
 

@@ -17,6 +17,7 @@ core_headers = src/core/backend.h \
   src/core/scalar_formats.h \
   src/core/settings.h \
   src/core/task.h \
+  src/core/total.h \
   src/core/work_queue.h \
   src/erasure/galois.h \
   src/erasure/plan.h \
@@ -45,9 +46,11 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/api/short_sum.h \
   src/api/streams.cc \
   src/api/sum.cc \
+  src/api/total.cc \
   src/api/traced.h \
   src/core/catalog.h \
   src/core/custom.cc \
+  src/core/descriptors.h \
   src/core/float_mode.h \
   src/core/message_buffer.cc \
   src/core/fork.cc src/core/fork.h \
@@ -78,6 +81,11 @@ src_libmost_la_SOURCES = $(core_headers) \
   src/cpu/simd/traffic.h \
   src/cpu/sum/kernels.h \
   src/cpu/sum/scalar.cc \
+  src/cpu/total/add.cc src/cpu/total/add.h \
+  src/cpu/total/bins.h \
+  src/cpu/total/kernels.h \
+  src/cpu/total/round.cc src/cpu/total/round.h \
+  src/cpu/total/scalar.cc \
   src/erasure/code.cc src/erasure/code.h \
   src/erasure/field.h \
   src/erasure/matrices.cc src/erasure/matrices.h \
@@ -140,7 +148,7 @@ src_libstrided_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS) -DSHEAF_LAYOUT=Strided
 
 noinst_LTLIBRARIES += src/libsum.la
 src_libsum_la_SOURCES = src/cpu/sum/simd.cc src/cpu/sum/formats-inl.h src/cpu/sum/lifted-inl.h \
-  src/cpu/sum/loops-inl.h
+  src/cpu/sum/loops-inl.h src/cpu/total/simd.cc src/cpu/total/loops-inl.h
 src_libsum_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWY_CFLAGS)
 
 # An optimiser takes ten times as long over the SIMD kernels once a sanitizer has instrumented them.

@@ -58,6 +58,7 @@ test_libsupport_la_SOURCES = \
   test/support/sum_oracle.cc test/support/sum_oracle.h \
   test/support/sum_trial.cc test/support/sum_trial.h \
   test/support/tally.h \
+  test/support/total_oracle.h \
   test/support/trial.cc test/support/trial.h
 test_libsupport_la_CPPFLAGS = $(test_cppflags) $(GTEST_CFLAGS)
 test_libsupport_la_LIBADD = src/libwatchdog.la
@@ -84,6 +85,7 @@ test_suite_test_SOURCES = \
   test/suite/sum_arguments.cc \
   test/suite/sum_tiny.cc \
   test/suite/sum_values.cc \
+  test/suite/total.cc \
   test/support/guarded_buffer.h \
   test/support/hold.cc test/support/hold.h \
   test/support/place.cc test/support/place.h
@@ -159,7 +161,7 @@ TESTS += test/scripts/examples.test test/scripts/shards.test test/scripts/settin
 if !SANITIZED
 TESTS += test/scripts/self_test.test test/scripts/quickstart.test
 TESTS += test/isal/drop_in.test test/scripts/processors.test test/scripts/neon.test
-TESTS += test/scripts/ucx_allreduce.test test/scripts/gpu_examples.test \
+TESTS += test/scripts/ucx_allreduce.test test/scripts/conjugate_gradients.test test/scripts/gpu_examples.test \
   test/machine_code/templates.test test/scripts/cuda_conversions.test
 TESTS += test/scripts/install.test test/scripts/rules.test test/scripts/configure.test \
   test/machine_code/cuda.test test/machine_code/hip.test

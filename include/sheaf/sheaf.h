@@ -287,6 +287,33 @@ SHEAF_API sheaf_status_t sheaf_format_describe(sheaf_format_t format,
 SHEAF_API sheaf_status_t sheaf_format_bytes(sheaf_format_t format, size_t count, size_t* data_bytes,
                                             size_t* scale_bytes);
 
+/* ---- Exact totals: sums, dot products and norms with no rounding until the end, and so with the
+ * same bits for every order, split and back end ---- */
+
+#define SHEAF_TOTAL_WORDS 72
+
+/* All zeros is the empty total. Up to 2^24 totals merge by adding their words as integers, as an
+ * MPI_SUM of MPI_INT64_T does, and the result can be added to again. */
+typedef struct {
+  int64_t words[SHEAF_TOTAL_WORDS];
+} sheaf_total_t;
+
+/* Adds x[i], or unless y is NULL the float64 product x[i] * y[i], for i < count. y may be x.
+ *
+ * The type is a float or a complex type. For a complex one, `total` points to two, the real and the
+ * imaginary, and y must be NULL. A total lies in memory that the executor's device can address,
+ * does not overlap x or y, and is ready once the task is done. Only one executor may add to it at a
+ * time, and with the NULL executor only one thread. */
+SHEAF_API sheaf_status_t sheaf_total_add(sheaf_executor_t* ex, sheaf_total_t* total, const void* x,
+                                         const void* y, size_t count, sheaf_dtype_t dtype);
+/* The same for `rows` runs of `count` elements, `stride` bytes apart in both x and y. */
+SHEAF_API sheaf_status_t sheaf_total_add_strided(sheaf_executor_t* ex, sheaf_total_t* total,
+                                                 const void* x, const void* y, size_t rows,
+                                                 size_t stride, size_t count, sheaf_dtype_t dtype);
+/* Rounds a total in host memory once, to nearest even. dtype is SHEAF_FLOAT32 or SHEAF_FLOAT64. */
+SHEAF_API sheaf_status_t sheaf_total_round(const sheaf_total_t* total, sheaf_dtype_t dtype,
+                                           void* result);
+
 /* ---- Groups: whole collectives among the processes or threads of one machine ----
  *
  * Every rank makes the same calls in the same order, on host memory. A result has the bits of one

@@ -16,7 +16,7 @@ IN_SDIST = "library"
 
 _NO_EXTRAS = [
     f"--without-{name}"
-    for name in ("mpi", "ucx", "ucc", "gtest", "benchmark", "isal", "jerasure", "xxhash")
+    for name in ("mpi", "ucx", "ucc", "gtest", "benchmark", "isal", "jerasure", "xxhash", "fortran")
 ]
 
 

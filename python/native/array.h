@@ -22,7 +22,7 @@ struct Shape {
 
 // kFill is for a result that was just made, which even an immutable kind of array allows.
 enum class Access : uint8_t { kRead, kWrite, kFill };
-// One buffer; one for each index of the first axis; or any strides, if Sheaf reads no element.
+// One buffer; one for each index of the first axis; or any strides, which the caller deals with.
 enum class Form : uint8_t { kSingle, kStack, kStrided };
 
 class Array {
@@ -45,6 +45,7 @@ class Array {
   sheaf_format_t format() const;
 
   Shape whole_shape() const { return {tensor_.shape, static_cast<size_t>(tensor_.ndim)}; }
+  const int64_t* strides() const { return tensor_.strides; }  // in elements
   size_t buffers() const { return is_stack_ ? tensor_.shape[0] : 1; }
   ptrdiff_t stride() const {
     return buffers() > 1 ? tensor_.strides[0] * static_cast<ptrdiff_t>(element_bytes()) : 0;

@@ -9,6 +9,7 @@ namespace sheaf::python {
 void bind_reduce(nb::module_& module);
 void bind_sum(nb::module_& module);
 void bind_coding(nb::module_& module);
+void bind_total(nb::module_& module);
 void bind_group(nb::module_& module);
 
 // Spells the parts of a definition that belong in its list of parameters.

@@ -37,5 +37,6 @@ NB_MODULE(_core, module) {
   bind_reduce(module);
   bind_sum(module);
   bind_coding(module);
+  bind_total(module);
   bind_group(module);
 }

@@ -89,6 +89,12 @@ def test_a_mixed_sum(place):
     assert place.has(total(place.put), total(np.asarray))
 
 
+def test_exact_totals(place):
+    x, y = normal(7, 2, 1_000_003)
+    assert float(sheaf.total(place.put(x))) == float(sheaf.total(x))
+    assert float(sheaf.total(place.put(x), place.put(y))) == float(sheaf.total(x, y))
+
+
 def test_coding(place):
     code = sheaf.Code(10, 4)
     data = np.random.default_rng(3).integers(0, 256, (10, 100_001), dtype=np.uint8)

@@ -47,6 +47,7 @@ is_present() {
     libhwy-dev) pkg-config --exists libhwy ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;
     libgtest-dev) pkg-config --exists gtest ;;
+    libmpfr-dev) pkg-config --exists mpfr ;;
     libbenchmark-dev) pkg-config --exists benchmark ;;
     *) has_program "$1" || [[ $(dpkg-query -W -f '${Status}' "$1") == *'ok installed' ]] ;;
   esac 2>/dev/null
@@ -74,7 +75,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages g++ make autoconf automake libtool pkg-config libhwy-dev libbenchmark-dev \
-    libgtest-dev libxxhash-dev
+    libgtest-dev libmpfr-dev libxxhash-dev
 }
 
 # conda_prefix NAME PACKAGE...: makes $cache_dir/NAME from conda-forge, once. Fails if it cannot.

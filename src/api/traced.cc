@@ -33,6 +33,12 @@ trace::Label label_of(const SumTask& task) {
   return {"sum", format.name, "", 1, count, format.data_bytes(count) + format.scale_bytes(count)};
 }
 
+// The bytes are those of x.
+trace::Label label_of(const TotalTask& task, unsigned dtype) {
+  return {"total", catalog::kTypes[dtype].name, "",
+          1,       task.terms() / task.parts,   task.terms() * task.element_bytes};
+}
+
 trace::Label label_of(const CodingTask& task, const char* kind) {
   return {kind, "uint8", "", 1, task.stripes * task.bytes, task.stripes * task.bytes};
 }

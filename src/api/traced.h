@@ -19,6 +19,7 @@ namespace sheaf::api {
 trace::Label label_of(const char* kind, const Fold& fold, unsigned dtype, unsigned op);
 trace::Label label_of(const char* kind, Batch reductions, unsigned dtype, unsigned op);
 trace::Label label_of(const SumTask& task);
+trace::Label label_of(const TotalTask& task, unsigned dtype);
 trace::Label label_of(const CodingTask& task, const char* kind);
 
 class TracedPost {

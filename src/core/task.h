@@ -23,7 +23,7 @@ using kernel::Listed;
 using kernel::Strided;
 
 struct Task {
-  enum class Kind : uint8_t { kReduce, kSum, kCoding };
+  enum class Kind : uint8_t { kReduce, kSum, kTotal, kCoding };
 
   Kind kind;
   uint16_t bytes_before_list;
@@ -172,6 +172,40 @@ SHEAF_ALWAYS_INLINE bool all_of_ranges(const SumTask& task, Predicate predicate)
                                                       address(sum.non_finite), sizeof(int32_t)});
 }
 
+// ---- Exact totals ----
+
+// It counts real numbers, so a complex element is two, which go to one total each.
+struct TotalTask : Task {
+  TotalTask() : Task{Kind::kTotal, sizeof(TotalTask), 0, nullptr} {}
+
+  size_t terms() const { return rows * count; }
+  size_t row_bytes() const { return count * element_bytes; }
+
+  static size_t attached_bytes() { return 0; }
+  void attach(void*) {}
+  static Held holds() { return {}; }
+
+  sheaf_total_t* totals = nullptr;
+  const uint8_t* x = nullptr;
+  const uint8_t* y = nullptr;  // unless there are no products
+  size_t rows = 1;
+  size_t stride = 0;
+  size_t count = 0;     // in each row
+  uint8_t element = 0;  // a position in total::Elements
+  uint8_t element_bytes = 0;
+  uint8_t parts = 1;
+};
+
+template <class Predicate>
+SHEAF_ALWAYS_INLINE bool all_of_ranges(const TotalTask& task, Predicate predicate) {
+  const auto source = [&](uint32_t operand, const uint8_t* first) {
+    return Range{Role::kSource, operand, address(first), task.row_bytes(), task.rows, task.stride};
+  };
+  return predicate(Range{Role::kDestination, 0, address(task.totals),
+                         task.parts * sizeof(sheaf_total_t)}) &&
+         predicate(source(1, task.x)) && (task.y == nullptr || predicate(source(2, task.y)));
+}
+
 // ---- Coding. Every call of it is a small matrix over GF(2^8) times a list of buffers. ----
 
 // What a coding task does with the products.
@@ -242,6 +276,8 @@ auto with_kind(const Task& task, Action action) {
       return action(static_cast<const ReduceTask&>(task));
     case Task::Kind::kSum:
       return action(static_cast<const SumTask&>(task));
+    case Task::Kind::kTotal:
+      return action(static_cast<const TotalTask&>(task));
     case Task::Kind::kCoding:
       break;
   }

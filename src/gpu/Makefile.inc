@@ -6,6 +6,7 @@ gpu_kernel_sources = \
   src/gpu/kernels/launch_strided.cu \
   src/gpu/kernels/launch_long_list.cu \
   src/gpu/kernels/sum.cu \
+  src/gpu/kernels/total.cu \
   src/gpu/kernels/coding.cu \
   src/gpu/kernels/gate_kernel.cu
 gpu_host_sources = \
@@ -57,6 +58,9 @@ gpu_headers = \
   src/gpu/kernels/sum_kernel.h \
   src/gpu/kernels/sum_memory.h \
   src/gpu/kernels/sum_tile.h \
+  src/gpu/kernels/total.h \
+  src/gpu/kernels/total_kernel.h \
+  src/gpu/kernels/total_terms.h \
   src/gpu/runtime/event.h \
   src/gpu/runtime/event_ring.h \
   src/gpu/runtime/hardware_queues.h \

@@ -10,7 +10,8 @@ sheaf_info_SOURCES = \
   src/tools/info/group_test.cc src/tools/info/group_test.h \
   src/tools/info/main.c \
   src/tools/info/self_test.cc src/tools/info/self_test.h \
-  src/tools/info/sum_cases.cc
+  src/tools/info/sum_cases.cc \
+  src/tools/info/total_cases.cc
 sheaf_info_LDADD = src/libwatchdog.la libsheaf.la
 sheaf_info_LDFLAGS = $(call finds_library,$(bindir))
 

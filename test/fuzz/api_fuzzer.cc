@@ -10,6 +10,7 @@
 
 #include "support/oracle.h"
 #include "support/sum_oracle.h"
+#include "support/total_oracle.h"
 
 namespace sheaf::test {
 namespace {
@@ -90,7 +91,7 @@ class Run {
     for (int step = 0; step < 24 && input_.remaining_bytes() > 0; ++step) {
       constexpr void (Run::*kSteps[])() = {&Run::reopen, &Run::reduce, &Run::reduce,  &Run::reduce,
                                            &Run::copy,   &Run::code,   &Run::compare, &Run::sum,
-                                           &Run::sum,    &Run::sum};
+                                           &Run::sum,    &Run::sum,    &Run::total,   &Run::total};
       (this->*input_.PickValueInArray(kSteps))();
     }
     compare();
@@ -254,6 +255,44 @@ class Run {
     for (size_t j = n_inputs; j < buffers.size(); ++j)
       oracle::adopt_unspecified(in(memory_, buffers[j]), in(model_.data(), buffers[j]),
                                 model.count);
+  }
+
+  // Adds twice to an empty total. Only its value is specified, so the model takes its words.
+  void total() {
+    const sheaf_dtype_t dtype = oracle::all_types()[between(7, 15)];
+    const size_t size = oracle::size_of(oracle::part_of(dtype));
+    oracle::TotalCall call{dtype,        seldom() ? place(8) : kBytes - 2048, place(size), 0, 0,
+                           between(0, 5)};
+    call.y = input_.PickValueInArray({oracle::TotalCall::kNoY, call.x, place(size)});
+    call.count = between(0, kLongest / 2) / oracle::size_of(dtype);
+    call.stride = place(size) % 2048;
+    const Span words{call.total, call.parts() * sizeof(sheaf_total_t)};
+    compare();
+    for (uint8_t* base : {memory_, model_.data()}) std::memset(base + words.start, 0, words.bytes);
+
+    const bool has_y = call.y != oracle::TotalCall::kNoY;
+    bool is_sound = !oracle::is_integer(dtype) && !(has_y && call.parts() == 2);
+    for (size_t row = 0; row < call.rows && call.count != 0; ++row) {
+      for (const size_t first : {call.x, has_y ? call.y : call.x}) {
+        const Span operand{first + row * call.stride, call.row_bytes()};
+        is_sound &= operand.start % size == 0 && words.start % 8 == 0 && !operand.meets(words);
+      }
+    }
+    oracle::Total wanted[2];
+    for (int time = 0; time < 2; ++time) {
+      require((call.post(ex_, memory_) == SHEAF_OK) == is_sound, "the status of a total");
+      if (is_sound) call.add_to(wanted, model_.data());
+    }
+    if (!is_sound) return;
+    require(sheaf_sync(ex_) == SHEAF_OK, "sync");
+    sheaf_total_t totals[2] = {};
+    std::memcpy(totals, memory_ + words.start, words.bytes);
+    require(wanted[0].matches(totals[0]) && wanted[1].matches(totals[1]), "a total");
+    std::memcpy(&model_[words.start], totals, words.bytes);
+
+    double any = 0;
+    std::memcpy(totals, &model_[call.x], sizeof *totals);
+    require(sheaf_total_round(totals, SHEAF_FLOAT64, &any) == SHEAF_OK, "rounding any words");
   }
 
   void copy() {

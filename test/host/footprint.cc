@@ -35,6 +35,16 @@ struct Workload {
   std::vector<const void*> list;
 };
 
+// Complex terms of every size, in short rows, which takes every path.
+struct WideTotal {
+  sheaf_status_t post(sheaf_executor_t* ex) {
+    return sheaf_total_add_strided(ex, totals, terms, nullptr, 100, 0, 2, SHEAF_COMPLEX128);
+  }
+
+  sheaf_total_t totals[2] = {};
+  double terms[4] = {1e300, 1e-300, -1e-300, 1e300};
+};
+
 // The most buffers, in every format by turns, as a weighted tree with a short last block.
 struct LargestSum {
   LargestSum() {
@@ -91,8 +101,10 @@ TEST(Footprint, NoHeapAllocation) {
     }
     LargestSum sum;
     WideProduct product;
+    WideTotal total;
     const long before = heap::allocations();
-    const bool ran = sum.post(direct) == SHEAF_OK && product.post(direct) == SHEAF_OK;
+    const bool ran = sum.post(direct) == SHEAF_OK && total.post(direct) == SHEAF_OK &&
+                     product.post(direct) == SHEAF_OK;
     ASSERT_EQ(heap::allocations(), before);
     ASSERT_TRUE(ran) << sheaf_last_error();
   }
@@ -117,6 +129,7 @@ TEST(Footprint, AQueueUsesNoHeapUpTo128Pointers) {
   const std::vector<sheaf_reduce_item_t> reductions(32, {dst, works[1].list.data(), 3, 64});
   LargestSum sum;
   WideProduct product;
+  WideTotal total;
   ASSERT_OK(sheaf_executor_create(&params, &ex));
 
   const long before = heap::allocations();
@@ -124,7 +137,7 @@ TEST(Footprint, AQueueUsesNoHeapUpTo128Pointers) {
   for (int round = 0; round < 100; ++round) {
     ran &= sheaf_copy_batch(ex, copies.data(), copies.size()) == SHEAF_OK;
     ran &= sheaf_reduce_batch(ex, reductions.data(), 32, SHEAF_INT8, SHEAF_SUM, 1) == SHEAF_OK;
-    ran &= sum.post(ex) == SHEAF_OK && product.post(ex) == SHEAF_OK;
+    ran &= sum.post(ex) == SHEAF_OK && total.post(ex) == SHEAF_OK && product.post(ex) == SHEAF_OK;
     for (Workload& work : works) ran &= work.run(ex, SHEAF_FLOAT32, SHEAF_AVG);
   }
   EXPECT_EQ(heap::allocations(), before);
@@ -216,6 +229,8 @@ TEST(Footprint, NoCallNeedsMoreThan10KiBOfStack) {
     WideProduct product;
     EXPECT_TRUE(fits([&] { return sum.post(ex); }));
     EXPECT_TRUE(fits([&] { return product.post(ex); }));
+    WideTotal total;
+    EXPECT_TRUE(fits([&] { return total.post(ex); }));
     for (const size_t n : {1, 32, 64, 300}) {
       EXPECT_TRUE(fits([&] { return sheaf_copy_batch(ex, copies.data(), n); })) << n;
       EXPECT_TRUE(fits([&] {

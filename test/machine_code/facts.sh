@@ -44,13 +44,14 @@ none_has() { at_most_have 0 "$@"; }
 # Outside the fused sum, two shifted loads count as one, since the second is also the next thread's first.
 add_bytes_in_flight() {
   awk -F '\t' -v OFS='\t' -v registers="$1" -v shared="$2" -v file="$3" -v memory="$4" -v overhead="$5" \
-    -v reduce="$(block_threads Reduce)" -v coding="$(block_threads Coding)" -v sum="$(block_threads Sum)" '
+    -v reduce="$(block_threads Reduce)" -v coding="$(block_threads Coding)" -v sum="$(block_threads Sum)" \
+    -v total="$(block_threads Total)" '
     function least(a, b) { return a < b ? a : b }
     { fact[$1, $2] = $3 }
-    $2 == "loads_at_once" && $1 ~ /^(reduce|sum|coding)_kernel/ { kernels[$1] }
+    $2 == "loads_at_once" && $1 ~ /^(reduce|sum|total|coding)_kernel/ { kernels[$1] }
     END {
       for (k in kernels) {
-        block = k ~ /^coding/ ? coding : k ~ /^sum/ ? sum : reduce
+        block = k ~ /^coding/ ? coding : k ~ /^sum/ ? sum : k ~ /^total/ ? total : reduce
         threads = least(2048, file / (8 * int((fact[k, registers] + 7) / 8)))
         blocks = int(least(threads / block, memory / (fact[k, shared] + overhead)))
         KiB = blocks * block * (k ~ /Shifted/ && k !~ /^sum/ ? 8 : 16) / 1024
@@ -63,6 +64,7 @@ add_bytes_in_flight() {
   cat in_flight >>facts
   awk -F '\t' '$2 == "KiB_at_once" && $1 ~ /^reduce.*(Strided|ByValue)/ { print "reductions", $3 }
     $2 ~ /^KiB_(at_once|of)/ && $1 ~ /^sum/ { print ($1 ~ /Shifted/ ? "unaligned_sums" : "sums"), $3 }
+    $2 == "KiB_at_once" && $1 ~ /^total/ { print "totals", $3 }
     $2 == "KiB_during_permutes" && $1 ~ /^coding_kernel<4/ { print "coding", $3 }' in_flight |
     sort -k 2n | awk '!seen[$1]++ { print "# the least in flight for " $1 ": " $2 " KiB" }'
 }
@@ -90,6 +92,7 @@ check_bytes_in_flight() {
   check "for both of the wide formats" all_have ^sum_kernel flights 2
   check "for those of 8 bits" all_have ^sum_kernel KiB_of_64_bit_loads 64
   check "and for fp4" all_have ^sum_kernel KiB_of_32_bit_loads 64
+  check "every total has 48 KiB in flight" all_have ^total_kernel KiB_at_once 48
   check "coding four rows has 48 KiB in flight while it multiplies" \
     all_have '^coding_kernel<4' KiB_during_permutes 48
   check "and that holds for the look-ups of six inputs" all_have '^coding_kernel<4' overlapped_permutes $((6 * 48))

@@ -3,7 +3,7 @@
 BEGIN {
   # A folder of the library may include itself and those before it.
   n = split("include/sheaf include/sheaf/kernel src/core src/trace src/erasure " \
-            "src/cpu/simd src/cpu/reduce src/cpu/sum src/cpu/coding src/cpu/runtime " \
+            "src/cpu/simd src/cpu/reduce src/cpu/sum src/cpu/total src/cpu/coding src/cpu/runtime " \
             "src/gpu/runtime src/gpu/kernels src/gpu/engine src/executor src/group src/api", layers)
   for (i = 1; i <= n; ++i) rank[layers[i]] = i
   # So may one of the checkpoints, which use nothing else of the library's.

@@ -1,5 +1,6 @@
 // Every family of kernels touches no more sectors and lines than its bytes need.
 #include <algorithm>
+#include <set>
 
 #include "config.h"
 #include "sim/fixture.h"
@@ -91,6 +92,28 @@ TEST_P(Coalescing, Reductions) {
           traffic_of_reduction(n, 4096, dtype, SHEAF_PROD, oracle::size_of(dtype)), (n + 1) * 4096))
           << n << " of " << sheaf_dtype_name(dtype);
     }
+  }
+}
+
+// Every load is 16 bytes by every lane. A warp may read a tile twice, to find its window.
+TEST_P(Coalescing, Totals) {
+  ASSERT_OK(create());
+  auto* total = reinterpret_cast<sheaf_total_t*>(buffer());
+  for (int id = SHEAF_FLOAT8_E4M3; id <= SHEAF_COMPLEX128; ++id) {
+    const auto dtype = static_cast<sheaf_dtype_t>(id);
+    const uint8_t* x = buffer();
+    const uint8_t* y = id % 2 == 0 && id < SHEAF_COMPLEX64 ? buffer() : nullptr;
+    const size_t count = kBytes / oracle::size_of(dtype);
+    Traffic traffic = traffic_of([&] { return sheaf_total_add(ex_, total, x, y, count, dtype); });
+    const auto is_of_total = [&](const sim::MemoryInstruction& each) {
+      return each.lowest_address - reinterpret_cast<uintptr_t>(total) < 2 * sizeof *total;
+    };
+    traffic.erase(std::remove_if(traffic.begin(), traffic.end(), is_of_total), traffic.end());
+    std::set<uintptr_t> starts;
+    for (const sim::MemoryInstruction& each : traffic) starts.insert(each.lowest_address);
+    EXPECT_EQ(starts.size() * GetParam() * 16, (y != nullptr ? 2 : 1) * kBytes)
+        << sheaf_dtype_name(dtype);
+    EXPECT_TRUE(is_coalesced(traffic, traffic.size() * GetParam() * 16)) << sheaf_dtype_name(dtype);
   }
 }
 

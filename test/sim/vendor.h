@@ -109,6 +109,13 @@ inline int32_t compare_and_swap(int32_t* word, int32_t from, int32_t to) {
   return from;
 }
 
+inline void add_in_block(int64_t* word, int64_t amount) {
+  __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+}
+inline void add_on_device(int64_t* word, int64_t amount) {
+  if (sim::may_access(word, sizeof *word)) add_in_block(word, amount);
+}
+
 using sim::block_count;
 using sim::block_index;
 using sim::clock_ticks;

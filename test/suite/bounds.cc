@@ -77,6 +77,22 @@ class Large : public OnPlace {};
 
 INSTANTIATE_TEST_SUITE_P(, Large, testing::ValuesIn(places()), testing::PrintToStringParamName());
 
+TEST_P(Large, ATotalOfMoreThan2To32Terms) {
+  constexpr size_t kCount = 4096;
+  constexpr size_t kRows = (size_t{1} << 20) + 3;
+  const double value = 2 - 0x1p-52;
+  Bytes image(1024 + kCount * sizeof value);
+  for (size_t at = 1024; at < image.size(); at += sizeof value)
+    oracle::write(SHEAF_FLOAT64, value, &image[at]);
+  uint8_t* base = upload(image);
+  ASSERT_OK(sheaf_total_add_strided(ex_, reinterpret_cast<sheaf_total_t*>(base), base + 1024,
+                                    nullptr, kRows, 0, kCount, SHEAF_FLOAT64));
+  double sum = 0;
+  ASSERT_OK(sheaf_total_round(reinterpret_cast<const sheaf_total_t*>(download().data()),
+                              SHEAF_FLOAT64, &sum));
+  EXPECT_EQ(sum, value * (kRows * kCount));
+}
+
 TEST_P(Large, CountAndStrideBeyond32Bits) {
   constexpr size_t kCount = (size_t{1} << 32) + 17;
   constexpr size_t kChunk = size_t{1} << 24;

@@ -1,5 +1,5 @@
 /* Work for the tests of tracing.
- * usage: trace_workload BACKEND MODE REPEATS OPERATOR-NAME [fork|kill|cancel|linger] */
+ * usage: trace_workload BACKEND MODE REPEATS OPERATOR-NAME [fork|kill|cancel|group|total|linger] */
 #define _GNU_SOURCE
 
 #include <pthread.h>
@@ -39,6 +39,11 @@ static void use_a_group(void) {
   must(sheaf_group_create(&alone, &group));
   must(sheaf_group_allreduce(group, words[1], words[0], 9, SHEAF_INT16, SHEAF_MIN, 1));
   must(sheaf_group_destroy(group));
+}
+
+static void add_a_total(void) {
+  sheaf_total_t total = {{0}};
+  must(sheaf_total_add_strided(NULL, &total, words[0], NULL, 3, 20, 7, SHEAF_FLOAT16));
 }
 
 static void use_an_operator(const char* name) {
@@ -92,6 +97,7 @@ int main(int argc, char** argv) {
   if (strcmp(ending, "fork") == 0 && fork() != 0) wait(NULL);
   if (strcmp(ending, "cancel") == 0) cancel_a_thread();
   if (strcmp(ending, "group") == 0) use_a_group();
+  if (strcmp(ending, "total") == 0) add_a_total();
   if (strcmp(ending, "linger") == 0) getchar();
   use_an_operator(argv[4]);
   getrusage(RUSAGE_SELF, &usage);

@@ -24,6 +24,8 @@ using CodingShape = Shape<256, 2, 6, 32>;
 // The fused sum's loads are one float32 source. Narrower formats fill the same registers with more
 // sources, or with more of each.
 using SumShape = Shape<256, 2, 8, 256>;
+// Each block of a total ends with atomic additions, so a large task has few.
+using TotalShape = Shape<256, 2, 6, 4>;
 
 // What a block of a merged or persistent launch does in one pass of the loop, with two sources.
 constexpr size_t kDispatchBlockBytes = 8 << 10;

@@ -21,11 +21,12 @@ from ._errors import (
 )
 from ._quantized import Quantized, dequantize, quantize
 from ._serialization import allow_in_torch_load as _allow_in_torch_load
+from ._total import Total, total
 from ._types import BlockFormat, Format, Matrix, Op, Order, PlainFormat, ScaleRule
 
 __version__ = version("libsheaf")
 
-_allow_in_torch_load(Quantized, Code)
+_allow_in_torch_load(Quantized, Code, Total)
 
 __all__ = [
     "BlockFormat",
@@ -42,6 +43,7 @@ __all__ = [
     "PlainFormat",
     "Quantized",
     "ScaleRule",
+    "Total",
     "UnrecoverableError",
     "UnsupportedError",
     "dequantize",
@@ -50,4 +52,5 @@ __all__ = [
     "quantize",
     "reduce",
     "sum",
+    "total",
 ]

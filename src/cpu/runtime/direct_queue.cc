@@ -13,6 +13,8 @@ Status run(const ReduceTask& task) {
 
 Status run(const SumTask& task) { return sum_here(task); }
 
+Status run(const TotalTask& task) { return total_here(task); }
+
 Status run(const CodingTask& task) { return code_here(task); }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "cpu/runtime/custom.h"
 #include "cpu/runtime/machine.h"
 #include "cpu/runtime/sum.h"
+#include "cpu/total/add.h"
 
 namespace sheaf::cpu {
 
@@ -65,6 +66,14 @@ inline Status sum_here(const SumTask& task) {
   SHEAF_TRY(find_machine(&chosen));
   const DefaultFloatMode mode;
   run_sum(*chosen, task, 0, task.sum.count);
+  return SHEAF_OK;
+}
+
+inline Status total_here(const TotalTask& task) {
+  const Machine* chosen = nullptr;
+  SHEAF_TRY(find_machine(&chosen));
+  const DefaultFloatMode mode;
+  add_terms(*chosen->total, task, 0, task.terms(), task.totals);
   return SHEAF_OK;
 }
 

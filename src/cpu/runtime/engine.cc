@@ -1,5 +1,6 @@
 #include "cpu/runtime/engine.h"
 
+#include <mutex>
 #include <numeric>
 
 #include "cpu/runtime/direct_queue.h"
@@ -81,6 +82,18 @@ class HostEngine final : public Engine {
     const size_t count = task.sum.count;
     share({count, divide_up(volume.read + volume.written, count)},
           [&](size_t start, size_t end) { run_sum(machine_, task, start, end); });
+  }
+
+  // Here it counts terms, and its alignment keeps complex elements whole.
+  void perform(const TotalTask& task) {
+    std::mutex mutex;
+    share({task.terms(), size_t{task.element_bytes} * (task.y != nullptr ? 2 : 1)},
+          [&](size_t start, size_t end) {
+            sheaf_total_t own[2] = {};
+            add_terms(*machine_.total, task, start, end, own);
+            const std::lock_guard<std::mutex> lock(mutex);
+            for (size_t part = 0; part < task.parts; ++part) merge(own[part], task.totals + part);
+          });
   }
 
   void perform(const CodingTask& task) {

@@ -121,6 +121,7 @@ Status choose_isa(Machine* machine) {
       machine->listed = choose_kernels(Listed{}, target, wanted != 0);
       machine->strided = choose_kernels(Strided{}, target, wanted != 0);
       machine->sum = scalar ? &scalar_sum_kernels() : simd_sum_kernels(target);
+      machine->total = scalar ? &scalar_total_kernels() : simd_total_kernels(target);
       return choose_coding(target, machine);
     }
     append_name(available, sizeof available, kIsaNames[i]);

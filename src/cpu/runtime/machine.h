@@ -7,6 +7,7 @@
 #include "cpu/coding/kernels.h"
 #include "cpu/reduce/kernels.h"
 #include "cpu/sum/kernels.h"
+#include "cpu/total/kernels.h"
 
 namespace sheaf::cpu {
 
@@ -41,6 +42,7 @@ struct Machine {
   const KernelTable<Listed>* listed = nullptr;
   const KernelTable<Strided>* strided = nullptr;
   const SumKernels* sum = nullptr;
+  const TotalKernels* total = nullptr;
   const CodingKernels* coding = nullptr;
   bool has_avx2 = false;  // and the setting allows it
   bool uses_gfni = false;

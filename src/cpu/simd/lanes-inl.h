@@ -78,6 +78,15 @@ HWY_INLINE T opaque(T value) {
   return value;
 }
 
+// The same for a vector that was just loaded, which g++ would otherwise load again for each use.
+template <class V>
+HWY_INLINE V in_register(V vector) {
+#if HWY_ARCH_X86 && !defined(__clang__)
+  asm("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
 // Whether a term starts a sum or is added to one. With few terms, starting from zeros would cost a
 // tenth of the time.
 struct Start {};

@@ -7,6 +7,7 @@
 #include "gpu/kernels/dispatch_kernels.h"
 #include "gpu/kernels/gate_kernel.h"
 #include "gpu/kernels/sum.h"
+#include "gpu/kernels/total.h"
 #include "gpu/runtime/stream_pool.h"
 
 namespace sheaf::gpu {
@@ -18,7 +19,7 @@ Status preload_device(int device) {
   if (loaded->count(device) != 0) return SHEAF_OK;
   lock.unlock();  // this may wait for the device, and to do it twice does no harm
   for (const auto load : {preload_strided, preload_listed, preload_long_list, preload_dispatch,
-                          preload_sum, preload_coding, preload_gate}) {
+                          preload_sum, preload_total, preload_coding, preload_gate}) {
     SHEAF_TRY(load());
   }
   SHEAF_TRY(reserve_streams(device));

@@ -5,6 +5,7 @@
 #include "gpu/kernels/coding.h"
 #include "gpu/kernels/custom.h"
 #include "gpu/kernels/sum.h"
+#include "gpu/kernels/total.h"
 
 namespace sheaf::gpu {
 
@@ -19,6 +20,7 @@ Status find_site(int device, NativeStream stream, Counters& counters, LaunchSite
 namespace {
 
 Status check_list(NativeStream, const SumTask&) { return SHEAF_OK; }  // it always goes by value
+Status check_list(NativeStream, const TotalTask&) { return SHEAF_OK; }
 Status check_list(NativeStream, const CodingTask&) { return SHEAF_OK; }
 Status check_list(NativeStream stream, const ReduceTask& task) {
   const size_t most =

@@ -20,6 +20,7 @@ struct Record {
                                                                                    : nullptr;
   }
   static const ReduceTask* if_suitable(const SumTask&) { return nullptr; }
+  static const ReduceTask* if_suitable(const TotalTask&) { return nullptr; }
   static const ReduceTask* if_suitable(const CodingTask&) { return nullptr; }
   static size_t words_for(const ReduceTask& task) { return kMinWords + task.list_size; }
   static size_t blocks_for(const ReduceTask& task) {

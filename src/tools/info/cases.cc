@@ -269,6 +269,7 @@ std::vector<Case> all_cases() {
     if (is_float(dtype) && sheaf_dtype_size(dtype) == 2) add_every_conversion(dtype, &cases);
   }
   add_sums(&cases);
+  add_totals(&cases);
   add_coding(&cases);
   return cases;
 }

@@ -26,7 +26,8 @@ struct Case {
 
 // Always the same. It runs no kernel, so a child can still choose its instruction set.
 std::vector<Case> all_cases();
-// A part of those, from sum_cases.cc.
+// Parts of those, from sum_cases.cc and total_cases.cc.
 void add_sums(std::vector<Case>* cases);
+void add_totals(std::vector<Case>* cases);
 
 }  // namespace sheaf::tools
