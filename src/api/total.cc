@@ -78,8 +78,8 @@ Status add(Executor* ex, sheaf_total_t* total, const void* x, const void* y, siz
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, catalog::kTypes[dtype].size, &bytes) ||
       __builtin_mul_overflow(bytes, rows, &bytes) || bytes > PTRDIFF_MAX) {
-    return fail(SHEAF_ERR_INVALID_ARG, "count is %zu, whose size in bytes overflows in %zu rows",
-                count, rows);
+    return fail(SHEAF_ERR_INVALID_ARG,
+                "count is %zu and rows is %zu, so the size in bytes overflows", count, rows);
   }
   task.count = count * task.parts;
   task.rows = rows;

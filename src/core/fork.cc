@@ -9,6 +9,7 @@ ForkMutex executors_mutex;
 ForkMutex group_setup_mutex;
 ForkMutex trace_file_mutex;
 ForkMutex plan_cache_mutexes[17];
+ForkMutex total_mutexes[17];
 
 namespace {
 
@@ -17,6 +18,7 @@ void for_each_mutex(void (*action)(ForkMutex&)) {
   action(group_setup_mutex);
   action(trace_file_mutex);
   for (ForkMutex& mutex : plan_cache_mutexes) action(mutex);
+  for (ForkMutex& mutex : total_mutexes) action(mutex);
 }
 
 void before_fork() {

@@ -19,5 +19,6 @@ extern ForkMutex executors_mutex;
 extern ForkMutex group_setup_mutex;
 extern ForkMutex trace_file_mutex;
 extern ForkMutex plan_cache_mutexes[17];
+extern ForkMutex total_mutexes[17];
 
 }  // namespace sheaf

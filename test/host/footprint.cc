@@ -208,14 +208,18 @@ TEST(Footprint, StackIsLevel) {
 
 // The manual gives this figure. With what the C library keeps there, it fits a stack of 16 KiB.
 TEST(Footprint, NoCallNeedsMoreThan10KiBOfStack) {
-  const sheaf_executor_params_t params = thread_params();
+  sheaf_executor_params_t params = thread_params();
   sheaf_executor_t* queued = nullptr;
+  sheaf_executor_t* direct = nullptr;
   ASSERT_OK(sheaf_executor_create(&params, &queued));
+  params = {};
+  params.size = sizeof params;
+  ASSERT_OK(sheaf_executor_create(&params, &direct));
   Random random = seeded_random();
   Workload work(200, 5000);
   const std::vector<sheaf_copy_item_t> copies(300, {work.dst.data(), work.src.data(), 64});
   const std::vector<sheaf_reduce_item_t> items(300, {work.dst.data(), work.list.data(), 3, 64});
-  for (sheaf_executor_t* ex : {static_cast<sheaf_executor_t*>(nullptr), queued}) {
+  for (sheaf_executor_t* ex : {static_cast<sheaf_executor_t*>(nullptr), direct, queued}) {
     const auto fits = [&](const std::function<sheaf_status_t()>& call) {
       sheaf_status_t status = SHEAF_OK;
       const size_t used = stack_used([&] { status = call(); });
@@ -254,6 +258,7 @@ TEST(Footprint, NoCallNeedsMoreThan10KiBOfStack) {
       EXPECT_TRUE(fits([&] { return sheaf_locate(ex, code, shards.data(), 3000, &verdict); })) << k;
     }
   }
+  EXPECT_OK(sheaf_executor_destroy(direct));
   EXPECT_OK(sheaf_executor_destroy(queued));
 }
 

@@ -3,6 +3,7 @@
 #include <cfenv>
 #include <cfloat>
 #include <cstring>
+#include <thread>
 
 #include "support/guarded_buffer.h"
 #include "support/place.h"
@@ -295,6 +296,23 @@ TEST_P(OnExecutor, TotalsKeepTheirPlaceAmongOtherTasksAndAreCounted) {
   const sheaf_counters_t after = counters_of(ex_);
   EXPECT_EQ(after.tasks - before.tasks, 6U);
   EXPECT_EQ(after.bytes - before.bytes, 3 * (sizeof(sheaf_total_t) + 400));
+}
+
+TEST_P(OnExecutor, ThreadsThatShareItMayShareATotal) {
+  constexpr size_t kCount = 100;
+  const size_t calls = GetParam().vendor.empty() ? 20000 : 20;
+  Bytes image(kFirstOperand + kCount * sizeof(float));
+  for (size_t i = 0; i < kCount; ++i)
+    oracle::write(SHEAF_FLOAT32, 1, &image[kFirstOperand + 4 * i]);
+  uint8_t* base = upload(image);
+  const auto add = [&] {
+    const TotalCall call{SHEAF_FLOAT32, 0, kFirstOperand, TotalCall::kNoY, kCount};
+    for (size_t i = 0; i < calls; ++i) EXPECT_OK(call.post(ex_, base));
+  };
+  std::thread other(add);
+  add();
+  other.join();
+  EXPECT_EQ(rounded(totals_in(download())[0]), 2 * calls * kCount);
 }
 
 TEST_P(OnGpuStream, AGraphReplaysATotal) {

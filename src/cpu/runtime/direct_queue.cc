@@ -13,7 +13,14 @@ Status run(const ReduceTask& task) {
 
 Status run(const SumTask& task) { return sum_here(task); }
 
-Status run(const TotalTask& task) { return total_here(task); }
+// An executor's tasks act as if in turn, though its callers' threads run them at once.
+Status run(const TotalTask& task) {
+  const Machine* chosen = nullptr;
+  SHEAF_TRY(find_machine(&chosen));
+  const DefaultFloatMode mode;
+  add_terms_shared(*chosen->total, task, 0, task.terms());
+  return SHEAF_OK;
+}
 
 Status run(const CodingTask& task) { return code_here(task); }
 

@@ -1,6 +1,5 @@
 #include "cpu/runtime/engine.h"
 
-#include <mutex>
 #include <numeric>
 
 #include "cpu/runtime/direct_queue.h"
@@ -86,14 +85,8 @@ class HostEngine final : public Engine {
 
   // Here it counts terms, and its alignment keeps complex elements whole.
   void perform(const TotalTask& task) {
-    std::mutex mutex;
     share({task.terms(), size_t{task.element_bytes} * (task.y != nullptr ? 2 : 1)},
-          [&](size_t start, size_t end) {
-            sheaf_total_t own[2] = {};
-            add_terms(*machine_.total, task, start, end, own);
-            const std::lock_guard<std::mutex> lock(mutex);
-            for (size_t part = 0; part < task.parts; ++part) merge(own[part], task.totals + part);
-          });
+          [&](size_t start, size_t end) { add_terms_shared(*machine_.total, task, start, end); });
   }
 
   void perform(const CodingTask& task) {

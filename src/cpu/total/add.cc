@@ -8,6 +8,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/fork.h"
+
 namespace sheaf::cpu {
 namespace {
 
@@ -32,6 +34,13 @@ void carry(sheaf_total_t* total) {
     for (uint32_t i = 0; i < kGroup; ++i)
       below = std::exchange(words[i], total::carried(first + i, words[i], below));
   }
+}
+
+void merge(const sheaf_total_t& from, sheaf_total_t* total) {
+  const std::lock_guard<std::mutex> lock(total_mutexes[address(total) % std::size(total_mutexes)]);
+  for (uint32_t i = 0; i < total::kWords; ++i)
+    total->words[i] = total::wrapping_sum(total->words[i], from.words[i]);
+  carry(total);
 }
 
 // The length of the next run, which leaves either nothing or enough for another.
@@ -193,10 +202,11 @@ void add_terms(const TotalKernels& kernels, const TotalTask& task, size_t start,
   }
 }
 
-void merge(const sheaf_total_t& from, sheaf_total_t* total) {
-  for (uint32_t i = 0; i < total::kWords; ++i)
-    total->words[i] = total::wrapping_sum(total->words[i], from.words[i]);
-  carry(total);
+void add_terms_shared(const TotalKernels& kernels, const TotalTask& task, size_t start,
+                      size_t end) {
+  sheaf_total_t own[2] = {};
+  add_terms(kernels, task, start, end, own);
+  for (size_t part = 0; part < task.parts; ++part) merge(own[part], task.totals + part);
 }
 
 }  // namespace sheaf::cpu

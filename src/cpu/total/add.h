@@ -6,12 +6,11 @@
 
 namespace sheaf::cpu {
 
-// Adds the terms from `start`, which is even, to `end`, and carries. It needs the default float
+// Both add the terms from `start`, which is even, to `end`, and carry. They need the default float
 // mode.
 void add_terms(const TotalKernels& kernels, const TotalTask& task, size_t start, size_t end,
                sheaf_total_t* totals);
-
-// Adds one total to another, and carries.
-void merge(const sheaf_total_t& from, sheaf_total_t* total);
+// To the task's totals, which other threads may be adding to in the same way.
+void add_terms_shared(const TotalKernels& kernels, const TotalTask& task, size_t start, size_t end);
 
 }  // namespace sheaf::cpu
