@@ -3,7 +3,8 @@
 module sheaf
   use, intrinsic :: iso_c_binding
   implicit none
-  private :: add, check_lengths, must
+  private :: add, check_shapes, must
+  private :: packed_float32, packed_float64, packed_complex64, packed_complex128
   private :: add_float32, add_float64, add_complex64, add_complex128
   private :: sum_float32, sum_float64, sum_complex64, sum_complex128
 
@@ -123,6 +124,13 @@ contains
     call must(sheaf_total_round(total, SHEAF_FLOAT64, c_loc(value)))
   end function
 
+  ! The same in single precision, which real(sheaf_value(total)) would round twice.
+  function sheaf_single(total) result(value)
+    type(sheaf_total_t), intent(in) :: total
+    real(c_float), target :: value
+    call must(sheaf_total_round(total, SHEAF_FLOAT32, c_loc(value)))
+  end function
+
   ! This thread's last failure.
   function sheaf_error_message() result(message)
     character(:), allocatable :: message
@@ -145,9 +153,10 @@ contains
     if (status /= SHEAF_OK) error stop "sheaf: " // sheaf_error_message()
   end subroutine
 
-  subroutine check_lengths(of_x, of_y)
-    integer(c_size_t), intent(in) :: of_x, of_y
-    if (of_x /= of_y) error stop "sheaf: x and y differ in size"
+  subroutine check_shapes(of_x, of_y)
+    integer(c_size_t), intent(in) :: of_x(:), of_y(:)
+    if (size(of_x) /= size(of_y)) error stop "sheaf: x and y differ in rank"
+    if (any(max(of_x, 0_c_size_t) /= max(of_y, 0_c_size_t))) error stop "sheaf: x and y differ in shape"
   end subroutine
 
   subroutine add(total, x, y, count, dtype)
@@ -157,82 +166,100 @@ contains
     call must(sheaf_total_add(c_null_ptr, total, x, y, count, dtype))
   end subroutine
 
+  type(c_ptr) function packed_float32(x, copy) result(terms)
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(inout), target, allocatable :: copy(:)
+    include "sheaf_packed.inc"
+  end function
+
   subroutine add_float32(total, x, y)
     type(sheaf_total_t), intent(inout), target :: total
-    real(c_float), intent(in), target, contiguous :: x(..)
-    real(c_float), intent(in), target, contiguous, optional :: y(..)
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(in), target, optional :: y(..)
+    real(c_float), target, allocatable :: x_copy(:), y_copy(:)
     type(c_ptr) :: factors
     factors = c_null_ptr
-    if (present(y)) call check_lengths(size(x, kind=c_size_t), size(y, kind=c_size_t))
-    if (size(x, kind=c_size_t) == 0) return
-    if (present(y)) factors = c_loc(y)
-    call add(c_loc(total), c_loc(x), factors, size(x, kind=c_size_t), SHEAF_FLOAT32)
+    if (present(y)) call check_shapes(shape(x, c_size_t), shape(y, c_size_t))
+    if (present(y)) factors = packed_float32(y, y_copy)
+    call add(c_loc(total), packed_float32(x, x_copy), factors, size(x, kind=c_size_t), &
+             SHEAF_FLOAT32)
   end subroutine
 
-  function sum_float32(x, y) result(value)
-    real(c_float), intent(in), contiguous :: x(..)
-    real(c_float), intent(in), contiguous, optional :: y(..)
-    real(c_float), target :: value
+  real(c_float) function sum_float32(x, y) result(value)
+    real(c_float), intent(in) :: x(..)
+    real(c_float), intent(in), optional :: y(..)
     type(sheaf_total_t) :: total
     call add_float32(total, x, y)
-    call must(sheaf_total_round(total, SHEAF_FLOAT32, c_loc(value)))
+    value = sheaf_single(total)
+  end function
+
+  type(c_ptr) function packed_float64(x, copy) result(terms)
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(inout), target, allocatable :: copy(:)
+    include "sheaf_packed.inc"
   end function
 
   subroutine add_float64(total, x, y)
     type(sheaf_total_t), intent(inout), target :: total
-    real(c_double), intent(in), target, contiguous :: x(..)
-    real(c_double), intent(in), target, contiguous, optional :: y(..)
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(in), target, optional :: y(..)
+    real(c_double), target, allocatable :: x_copy(:), y_copy(:)
     type(c_ptr) :: factors
     factors = c_null_ptr
-    if (present(y)) call check_lengths(size(x, kind=c_size_t), size(y, kind=c_size_t))
-    if (size(x, kind=c_size_t) == 0) return
-    if (present(y)) factors = c_loc(y)
-    call add(c_loc(total), c_loc(x), factors, size(x, kind=c_size_t), SHEAF_FLOAT64)
+    if (present(y)) call check_shapes(shape(x, c_size_t), shape(y, c_size_t))
+    if (present(y)) factors = packed_float64(y, y_copy)
+    call add(c_loc(total), packed_float64(x, x_copy), factors, size(x, kind=c_size_t), &
+             SHEAF_FLOAT64)
   end subroutine
 
-  function sum_float64(x, y) result(value)
-    real(c_double), intent(in), contiguous :: x(..)
-    real(c_double), intent(in), contiguous, optional :: y(..)
-    real(c_double), target :: value
+  real(c_double) function sum_float64(x, y) result(value)
+    real(c_double), intent(in) :: x(..)
+    real(c_double), intent(in), optional :: y(..)
     type(sheaf_total_t) :: total
     call add_float64(total, x, y)
-    call must(sheaf_total_round(total, SHEAF_FLOAT64, c_loc(value)))
+    value = sheaf_value(total)
+  end function
+
+  type(c_ptr) function packed_complex64(x, copy) result(terms)
+    complex(c_float), intent(in), target :: x(..)
+    complex(c_float), intent(inout), target, allocatable :: copy(:)
+    include "sheaf_packed.inc"
   end function
 
   subroutine add_complex64(total, x)
     type(sheaf_total_t), intent(inout), target :: total(2)
-    complex(c_float), intent(in), target, contiguous :: x(..)
-    if (size(x, kind=c_size_t) == 0) return
-    call add(c_loc(total), c_loc(x), c_null_ptr, size(x, kind=c_size_t), SHEAF_COMPLEX64)
+    complex(c_float), intent(in), target :: x(..)
+    complex(c_float), target, allocatable :: copy(:)
+    call add(c_loc(total), packed_complex64(x, copy), c_null_ptr, size(x, kind=c_size_t), &
+             SHEAF_COMPLEX64)
   end subroutine
 
-  function sum_complex64(x) result(value)
-    complex(c_float), intent(in), contiguous :: x(..)
-    complex(c_float) :: value
-    real(c_float), target :: parts(2)
+  complex(c_float) function sum_complex64(x) result(value)
+    complex(c_float), intent(in) :: x(..)
     type(sheaf_total_t) :: total(2)
     call add_complex64(total, x)
-    call must(sheaf_total_round(total(1), SHEAF_FLOAT32, c_loc(parts(1))))
-    call must(sheaf_total_round(total(2), SHEAF_FLOAT32, c_loc(parts(2))))
-    value = cmplx(parts(1), parts(2), c_float)
+    value = cmplx(sheaf_single(total(1)), sheaf_single(total(2)), c_float)
+  end function
+
+  type(c_ptr) function packed_complex128(x, copy) result(terms)
+    complex(c_double), intent(in), target :: x(..)
+    complex(c_double), intent(inout), target, allocatable :: copy(:)
+    include "sheaf_packed.inc"
   end function
 
   subroutine add_complex128(total, x)
     type(sheaf_total_t), intent(inout), target :: total(2)
-    complex(c_double), intent(in), target, contiguous :: x(..)
-    if (size(x, kind=c_size_t) == 0) return
-    call add(c_loc(total), c_loc(x), c_null_ptr, size(x, kind=c_size_t), SHEAF_COMPLEX128)
+    complex(c_double), intent(in), target :: x(..)
+    complex(c_double), target, allocatable :: copy(:)
+    call add(c_loc(total), packed_complex128(x, copy), c_null_ptr, size(x, kind=c_size_t), &
+             SHEAF_COMPLEX128)
   end subroutine
 
-  function sum_complex128(x) result(value)
-    complex(c_double), intent(in), contiguous :: x(..)
-    complex(c_double) :: value
-    real(c_double), target :: parts(2)
+  complex(c_double) function sum_complex128(x) result(value)
+    complex(c_double), intent(in) :: x(..)
     type(sheaf_total_t) :: total(2)
     call add_complex128(total, x)
-    call must(sheaf_total_round(total(1), SHEAF_FLOAT64, c_loc(parts(1))))
-    call must(sheaf_total_round(total(2), SHEAF_FLOAT64, c_loc(parts(2))))
-    value = cmplx(parts(1), parts(2), c_double)
+    value = cmplx(sheaf_value(total(1)), sheaf_value(total(2)), c_double)
   end function
 
 end module

@@ -10,7 +10,8 @@ program totals
   character(8) :: argument
 
   call get_command_argument(1, argument)
-  if (argument == "sizes") print *, sheaf_exact_sum(a, b(1:2))
+  if (argument == "shapes") print *, sheaf_exact_sum(grid(1:2, 1:3, 1), grid(1:3, 1:2, 1))
+  if (argument == "assumed") call sum_of_unknown_size(a)
 
   call expect(sheaf_exact_sum(far) == 1 + epsilon(1d0), "a far bit")
   call expect(sheaf_exact_sum([1e30, 1.0, -1e30]) == 1, "single precision")
@@ -21,6 +22,10 @@ program totals
   grid(1:4, 1:3, :) = 0.5d0
   call expect(sheaf_exact_sum(grid(1:4, 1:3, :)) == 12, "a section")
   call expect(sheaf_exact_sum(grid(1:4, 1:3, :), grid(1:4, 1:3, :) + 1) == 18, "two sections")
+  associate (named => grid(1:4, 1:3, :), backwards => a(3:1:-1))
+    call expect(sheaf_exact_sum(named) == 12 .and. sheaf_exact_sum(backwards, b) == 100, "named sections")
+  end associate
+  call expect(sum_of_any_rank(grid(1:4, 1:3, :)) == 12, "a section that is passed on")
   call sheaf_add(total, grid)
   call sheaf_add(total, -grid(:, 0:4:4, :))
   call sheaf_add(total, -grid(0:5:5, 1:3, :))
@@ -28,6 +33,10 @@ program totals
                                       3_c_size_t, 48_c_size_t, 4_c_size_t, SHEAF_FLOAT64) == SHEAF_OK, "rows")
   total%words = total%words + inside%words
   call expect(sheaf_value(total) == 18, "merged totals")
+
+  total = sheaf_total_t()
+  call sheaf_add(total, [1d0, 2d0**(-24), 2d0**(-100)])
+  call expect(sheaf_single(total) == 1 + epsilon(1.0), "one rounding to single precision")
 
   waves = reshape([(1d20, 1d0), (1d0, 1d20), (-1d20, 2d0), (0d0, -1d20)], [2, 2])
   call sheaf_add(parts, waves(1, :))
@@ -43,6 +52,16 @@ program totals
   print *, "all right"
 
 contains
+
+  real(c_double) function sum_of_any_rank(x)
+    real(c_double), intent(in) :: x(..)
+    sum_of_any_rank = sheaf_exact_sum(x)
+  end function
+
+  subroutine sum_of_unknown_size(x)
+    real(c_float), intent(in) :: x(*)
+    print *, sheaf_exact_sum(x)
+  end subroutine
 
   subroutine expect(holds, what)
     logical, intent(in) :: holds
