@@ -146,12 +146,13 @@ nb::bytes carried(const nb::bytes& words) {
   return nb::bytes(&total, sizeof total);
 }
 
+// As bytes, since a conversion would follow the caller's float modes.
 template <class Float, sheaf_dtype_t kDtype>
-double rounded(const nb::bytes& words) {
+nb::bytes rounded(const nb::bytes& words) {
   const sheaf_total_t total = parse_total(words);
   Float value = 0;
   must(sheaf_total_round(&total, kDtype, &value));
-  return value;
+  return nb::bytes(&value, sizeof value);
 }
 
 }  // namespace

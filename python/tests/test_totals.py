@@ -70,6 +70,17 @@ def test_totals_add_up_in_any_order():
     assert sheaf.total(np.array([1, 2.0**-24, 2.0**-100])).float32() == 1 + 2.0**-23
 
 
+def test_rounding_keeps_subnormals_that_the_caller_flushes():
+    tiny = np.array([1e-40], np.float32)
+    total = sheaf.total(tiny)
+    torch.set_flush_denormal(True)
+    try:
+        rounded = total.float32()
+    finally:
+        torch.set_flush_denormal(False)
+    assert rounded == tiny[0]
+
+
 def test_a_total_can_be_saved():
     total = sheaf.total(np.array([1e300, 1e-300]))
     torch.save(total, file := io.BytesIO())
@@ -133,6 +144,40 @@ def test_a_global_sum_counts_each_element_once(job):
     assert job(4, global_sums) == [({(exact(values), exact(values * values))}, norm, 9)] * 4
 
 
+def with_gradient(gradient):
+    parameter = torch.nn.Parameter(torch.zeros_like(gradient))
+    parameter.grad = gradient
+    return parameter
+
+
+def given_groups(rank, ranks):
+    mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("a", "b"))
+    world, clip = dist.group.WORLD, sheaf.torch.clip_grad_norm_
+    hybrid = distribute_tensor(torch.ones(16), mesh, [Replicate(), Shard(0)])
+    with pytest.raises(sheaf.InvalidArgumentError, match="group lacks rank"):
+        clip(with_gradient(hybrid), 1, group=mesh["b"].get_group())
+    with pytest.raises(sheaf.InvalidArgumentError, match="group lacks rank"):
+        sheaf.torch.total(hybrid, group=mesh["a"].get_group())
+    with pytest.raises(sheaf.InvalidArgumentError, match="a copy or a share"):
+        clip(map(with_gradient, (hybrid, torch.ones(9))), 1, group=world)
+
+    stage = distribute_tensor(torch.ones(8), mesh["b"], [Shard(0)])
+    partial = with_gradient(DTensor.from_local(torch.ones(4), mesh["b"], [Partial()]))
+    norms = clip(with_gradient(stage), math.inf, group=world), clip(partial, 1)
+    return [each.item() for each in (*norms, partial.grad.full_tensor().norm())]
+
+
+def test_a_group_adds_up_whole_meshes_and_partial_gradients_are_completed(job):
+    assert job(4, given_groups) == [[4, 4, pytest.approx(1)]] * 4
+
+
+@pytest.mark.parametrize("max_norm", [1e-3, 1e-4])
+def test_the_factor_is_not_rounded_to_the_gradients_dtype(max_norm):
+    parameter = with_gradient(torch.full((100,), 1000, dtype=torch.float16))
+    sheaf.torch.clip_grad_norm_(parameter, max_norm, foreach=True)
+    assert parameter.grad.unique().tolist() == [np.float16(max_norm / 10)]
+
+
 def gradients():
     return torch.tensor(spread(4, sum(SIZES), binades=20)).float()
 
@@ -167,7 +212,7 @@ def test_clipping_of_unusual_gradients():
         torch.nn.Parameter(torch.zeros(2, dtype=t)) for t in (None, torch.cfloat, None)
     )
     sparse.grad = torch.sparse_coo_tensor([[1, 1]], [5.0, 7.0], (2,))
-    waves.grad = torch.tensor([3 + 4j, 0])
+    waves.grad = torch.tensor([3 + 4j, 0]).conj()
     assert sheaf.torch.clip_grad_norm_([sparse, waves, unused], 6.5) == 13
     assert sparse.grad.to_dense()[1].item() == pytest.approx(6)
     waves.grad[1] = math.inf

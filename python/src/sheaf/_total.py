@@ -12,6 +12,10 @@ from ._types import Array
 _WORDS = _core.TOTAL_WORDS
 
 
+def _as_float(words: bytes) -> float:
+    return memoryview(_core.round_to_float64(words)).cast("d")[0]
+
+
 class Total:
     """An exact sum. It adds to other totals, and `float()` or `complex()` rounds it once.
 
@@ -47,14 +51,14 @@ class Total:
         return self if type(other) is int and other == 0 else NotImplemented
 
     def __float__(self) -> float:
-        return _core.round_to_float64(self._real())
+        return _as_float(self._real())
 
     def __complex__(self) -> complex:
-        return complex(*map(_core.round_to_float64, self._parts))
+        return complex(*map(_as_float, self._parts))
 
     def float32(self) -> np.float32:
         """Rounded once, which `np.float32(float(total))` would not be."""
-        return np.float32(_core.round_to_float32(self._real()))
+        return np.frombuffer(_core.round_to_float32(self._real()), np.float32).flat[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Total, (self.words.tolist(),)

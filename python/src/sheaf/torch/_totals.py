@@ -34,6 +34,19 @@ def _ranks_of(mesh: Any) -> set[int]:
     return set(mesh.mesh.flatten().tolist())
 
 
+def _check_group(group: dist.ProcessGroup, tensors: Sequence[Tensor], mesh_ranks: set[int]) -> None:
+    if missing := mesh_ranks.difference(dist.get_process_group_ranks(group)):
+        raise InvalidArgumentError(
+            f"group lacks rank {min(missing)} of the tensors' mesh; give a group that has the "
+            "whole mesh, or none"
+        )
+    if any(_mesh_of(tensor) is None for tensor in tensors):
+        raise InvalidArgumentError(
+            "group is given, and a plain tensor among DTensors could be a copy or a share; say "
+            "which with DTensor.from_local, or give no group"
+        )
+
+
 class _Sharding:
     """Which group a set of tensors is split over, and which copy of each element counts."""
 
@@ -46,11 +59,13 @@ class _Sharding:
         if not all(own <= ranks[widest] for own in ranks.values()):
             raise InvalidArgumentError("the tensors lie on meshes of which none has all the ranks")
         self._first_rank = min(ranks[widest])
-        if group is None and widest.ndim == 1:
+        if group is not None:
+            _check_group(member_group(group), tensors, ranks[widest])
+        elif widest.ndim == 1:
             self.group = widest.get_group()
-        elif group is None and len(ranks[widest]) == dist.get_world_size():
+        elif len(ranks[widest]) == dist.get_world_size():
             self.group = member_group(None)
-        elif group is None:
+        else:
             raise InvalidArgumentError(
                 "the tensors lie on a mesh of several dimensions that is only part of the job; "
                 "give the group that the whole model is split over"
@@ -105,7 +120,8 @@ def _device_for(group: dist.ProcessGroup, used: Iterable[torch.device]) -> torch
 def total(x: Tensor, y: Tensor | None = None, group: dist.ProcessGroup | None = None) -> Total:
     """The exact sum of all ranks' `x`, or of their products x * y, in one collective.
 
-    Each element of a DTensor counts once, and the default group is then that of its mesh.
+    Each element of a DTensor counts once, and the default group is then that of its mesh. A wider
+    group adds up the DTensors of all its meshes.
     """
     local = _local(x, "x")
     layouts = [(_mesh_of(each), getattr(each, "placements", None)) for each in (x, y)]
@@ -120,10 +136,21 @@ def total(x: Tensor, y: Tensor | None = None, group: dist.ProcessGroup | None = 
     return words.total(members)
 
 
+def _completed(gradient: Any) -> Any:
+    """Sequence parallelism leaves partial sums, whose squares do not add up."""
+    if _mesh_of(gradient) is None or not any(each.is_partial() for each in gradient.placements):
+        return gradient
+    whole = sys.modules["torch.distributed.tensor"].Replicate()
+    return gradient.redistribute(
+        placements=[whole if each.is_partial() else each for each in gradient.placements]
+    )
+
+
 def _values_of(gradient: Tensor) -> Tensor:
     if gradient.is_sparse:
         gradient = gradient.coalesce().values()
-    return _local(gradient, "a gradient")
+    values = _local(gradient.resolve_conj().resolve_neg(), "a gradient")
+    return torch.view_as_real(values) if values.is_complex() else values
 
 
 @torch.no_grad()
@@ -132,6 +159,7 @@ def clip_grad_norm_(
     max_norm: float,
     norm_type: float = 2.0,
     error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
     *,
     group: dist.ProcessGroup | None = None,
 ) -> Tensor:
@@ -139,6 +167,7 @@ def clip_grad_norm_(
 
     Gradients that are DTensors are summed over their mesh, in one collective. Plain ones are whole,
     as under DDP, unless `group` says that they are this rank's share of that group's.
+    `foreach` has no effect.
     """
     if norm_type != 2:
         raise UnsupportedError(f"norm_type is {norm_type!r}; only 2 has an exact sum")
@@ -146,9 +175,8 @@ def clip_grad_norm_(
     sharding = _Sharding(given, group)
     gradients: list[Any] = [each.grad for each in given if each.grad is not None]
     shared, whole = _Words(), _Words()
-    for gradient in gradients:
+    for gradient in map(_completed, gradients):
         values = _values_of(gradient)
-        values = torch.view_as_real(values) if values.is_complex() else values
         if sharding.counts_here(gradient):
             (whole if group is None and _mesh_of(gradient) is None else shared).add(values, values)
     members = None if sharding.group is None else member_group(sharding.group)
@@ -157,7 +185,8 @@ def clip_grad_norm_(
         raise RuntimeError(f"the gradients' norm is {norm}, and so cannot be clipped")
 
     factor = float(max_norm) / (norm + 1e-6)
-    if gradients and not factor >= 1:
-        owned = [each.to_local() if _mesh_of(each) else each for each in gradients]
-        torch._foreach_mul_(owned, factor)
+    if not factor >= 1:
+        # On the CPU, _foreach_mul_ would first round the factor to a gradient's dtype.
+        for each in gradients:
+            (each.to_local() if _mesh_of(each) else each).mul_(factor)
     return torch.tensor(norm, dtype=torch.float64, device="cpu")
