@@ -2,23 +2,25 @@
 
 #include <pthread.h>
 
+#include <cstdint>
+#include <iterator>
+
 namespace sheaf {
 
 unsigned process_generation = 1;
 ForkMutex executors_mutex;
 ForkMutex group_setup_mutex;
 ForkMutex trace_file_mutex;
-ForkMutex plan_cache_mutexes[17];
-ForkMutex total_mutexes[17];
 
 namespace {
+
+ForkMutex striped_mutexes[17];
 
 void for_each_mutex(void (*action)(ForkMutex&)) {
   action(executors_mutex);
   action(group_setup_mutex);
   action(trace_file_mutex);
-  for (ForkMutex& mutex : plan_cache_mutexes) action(mutex);
-  for (ForkMutex& mutex : total_mutexes) action(mutex);
+  for (ForkMutex& mutex : striped_mutexes) action(mutex);
 }
 
 void before_fork() {
@@ -43,4 +45,9 @@ void in_child() {
 }
 
 }  // namespace
+
+ForkMutex& mutex_for(const void* object) {
+  return striped_mutexes[reinterpret_cast<uintptr_t>(object) % std::size(striped_mutexes)];
+}
+
 }  // namespace sheaf

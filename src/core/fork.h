@@ -18,7 +18,7 @@ struct alignas(64) ForkMutex : std::mutex {
 extern ForkMutex executors_mutex;
 extern ForkMutex group_setup_mutex;
 extern ForkMutex trace_file_mutex;
-extern ForkMutex plan_cache_mutexes[17];
-extern ForkMutex total_mutexes[17];
+// Objects that come and go share a few, so that fork can wait for all. Take none under another.
+ForkMutex& mutex_for(const void* object);
 
 }  // namespace sheaf

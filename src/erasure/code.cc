@@ -11,11 +11,6 @@ constexpr size_t kMaxCachedBytes = 4 << 20;
 
 }  // namespace
 
-// Codes share a few mutexes, so that fork can wait for all of them.
-std::mutex& Code::mutex() const {
-  return plan_cache_mutexes[address(this) % std::size(plan_cache_mutexes)];
-}
-
 Code::sheaf_code(unsigned k, unsigned m, const uint8_t* rows, Plan::MakeTables make_tables)
     : make_tables_(make_tables),
       encoding_(erasure::plan_encoding(k, m, rows, make_tables)),
@@ -32,7 +27,7 @@ Status Code::rebuilding(const Loss& loss, SharedPlan* plan) const {
 }
 
 erasure::SharedPlan Code::find(const Loss& loss) const {
-  const std::lock_guard<std::mutex> lock(mutex());
+  const std::lock_guard<std::mutex> lock(mutex_for(this));
   // A rebuild meets one loss again and again, and then needs no hash.
   if (recent_.empty() || !(recent_.front().first == loss)) {
     const auto found = index_.find(loss);
@@ -44,7 +39,7 @@ erasure::SharedPlan Code::find(const Loss& loss) const {
 
 void Code::remember(const Loss& loss, const SharedPlan& plan) const {
   Recent entry{{loss, plan}};
-  const std::lock_guard<std::mutex> lock(mutex());
+  const std::lock_guard<std::mutex> lock(mutex_for(this));
   if (!index_.emplace(loss, entry.begin()).second) return;
   recent_.splice(recent_.begin(), entry);
   for (cached_bytes_ += erasure::bytes_held(*plan); cached_bytes_ > kMaxCachedBytes;

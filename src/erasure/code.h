@@ -2,7 +2,6 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <unordered_map>
 
 #include "erasure/planning.h"
@@ -41,7 +40,7 @@ struct sheaf_code {
   const sheaf_coefficients_t matrix_;
   const bool can_locate_;
 
-  std::mutex& mutex() const;  // guards the three below
+  // mutex_for(this) guards these three.
   mutable Recent recent_;     // the latest first
   mutable std::unordered_map<Loss, Recent::iterator, Hash> index_;
   mutable size_t cached_bytes_ = 0;

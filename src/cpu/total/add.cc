@@ -37,7 +37,7 @@ void carry(sheaf_total_t* total) {
 }
 
 void merge(const sheaf_total_t& from, sheaf_total_t* total) {
-  const std::lock_guard<std::mutex> lock(total_mutexes[address(total) % std::size(total_mutexes)]);
+  const std::lock_guard<std::mutex> lock(mutex_for(total));
   for (uint32_t i = 0; i < total::kWords; ++i)
     total->words[i] = total::wrapping_sum(total->words[i], from.words[i]);
   carry(total);
