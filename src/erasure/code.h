@@ -41,7 +41,7 @@ struct sheaf_code {
   const bool can_locate_;
 
   // mutex_for(this) guards these three.
-  mutable Recent recent_;     // the latest first
+  mutable Recent recent_;  // the latest first
   mutable std::unordered_map<Loss, Recent::iterator, Hash> index_;
   mutable size_t cached_bytes_ = 0;
 };
