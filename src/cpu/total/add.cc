@@ -19,6 +19,7 @@ using total::Window;
 // others.
 constexpr size_t kMinRow = 64;
 constexpr size_t kGatheredBytes = 1024;
+static_assert(2 * std::max(kMinRow, TermRun::kMinCount) * sizeof(double) <= kGatheredBytes);
 constexpr size_t kPrefetchBytes = 4096;
 // No bin overflows within so many terms, and nor does a limb.
 constexpr size_t kTermsPerCarry = Bins::kMaxTerms;
@@ -105,17 +106,20 @@ class Accumulator {
 
   void gather(size_t offset, size_t count) {
     const size_t bytes = count * task_.element_bytes;
-    if (gathered_bytes_ + bytes > kGatheredBytes) add_gathered();
-    std::memcpy(gathered_[0] + gathered_bytes_, task_.x + offset, bytes);
-    if (task_.y != nullptr) std::memcpy(gathered_[1] + gathered_bytes_, task_.y + offset, bytes);
+    if (gathered_bytes_ + bytes > kGatheredBytes / (task_.y != nullptr ? 2 : 1)) add_gathered();
+    std::memcpy(gathered_ + gathered_bytes_, task_.x + offset, bytes);
+    if (task_.y != nullptr) std::memcpy(gathered_y() + gathered_bytes_, task_.y + offset, bytes);
     gathered_bytes_ += bytes;
   }
+
+  uint8_t* gathered_y() { return gathered_ + kGatheredBytes / 2; }
 
   void add_gathered() {
     if (gathered_bytes_ == 0) return;
     const size_t bytes = std::max(gathered_bytes_, TermRun::kMinCount * task_.element_bytes);
-    for (uint8_t* operand : gathered_) std::fill(operand + gathered_bytes_, operand + bytes, 0);
-    add_run({gathered_[0], gathered_[1], bytes / task_.element_bytes, 0});
+    std::fill(gathered_ + gathered_bytes_, gathered_ + bytes, 0);
+    if (task_.y != nullptr) std::fill(gathered_y() + gathered_bytes_, gathered_y() + bytes, 0);
+    add_run({gathered_, gathered_y(), bytes / task_.element_bytes, 0});
     gathered_bytes_ = 0;
   }
 
@@ -179,7 +183,7 @@ class Accumulator {
   bool expects_bins_ = kernels_.slice[0] == nullptr;
   bool has_bins_ = false;  // they are cleared at their first use, since most totals need none
   size_t gathered_bytes_ = 0;
-  alignas(64) uint8_t gathered_[2][kGatheredBytes];  // of x and of y
+  alignas(64) uint8_t gathered_[kGatheredBytes];  // with products, half of it is for y
   Bins bins_[2];
 };
 
