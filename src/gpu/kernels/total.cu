@@ -23,8 +23,11 @@ constexpr size_t kMaxPacksOfLaunch = size_t{1} << 44;
 using TotalKernel = void (*)(TotalLaunch);
 using ByLayout = std::array<TotalKernel, 2>;  // one row, and many
 
+// CUDA 12.0's compiler crashes on this as a variable template.
 template <class Terms>
-constexpr ByLayout kKernelsOf = {total_kernel<Terms, OneRow>, total_kernel<Terms, ManyRows>};
+constexpr ByLayout kernels_of() {
+  return {total_kernel<Terms, OneRow>, total_kernel<Terms, ManyRows>};
+}
 
 struct KernelsOfElement {
   ByLayout values;
@@ -35,15 +38,15 @@ struct KernelsOfElement {
 // Squares in many rows are too rare to be worth kernels of their own.
 template <class... Ts>
 constexpr std::array<KernelsOfElement, sizeof...(Ts)> make_kernels(kernel::List<Ts...>) {
-  return {{{kKernelsOf<kernel::Values<Ts>>,
-            kKernelsOf<kernel::Products<Ts>>,
+  return {{{kernels_of<kernel::Values<Ts>>(),
+            kernels_of<kernel::Products<Ts>>(),
             {total_kernel<kernel::Squares<Ts>, OneRow>,
              total_kernel<kernel::Products<Ts>, ManyRows>}}...}};
 }
 
 constexpr auto kRealKernels = make_kernels(total::Elements{});
-constexpr ByLayout kComplexKernels[] = {kKernelsOf<kernel::ComplexParts<float>>,
-                                        kKernelsOf<kernel::ComplexParts<double>>};
+constexpr ByLayout kComplexKernels[] = {kernels_of<kernel::ComplexParts<float>>(),
+                                        kernels_of<kernel::ComplexParts<double>>()};
 
 const ByLayout& kernels_for(const TotalTask& task) {
   if (task.parts == 2) return kComplexKernels[task.element_bytes == sizeof(double) ? 1 : 0];
